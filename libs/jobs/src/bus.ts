@@ -1,0 +1,98 @@
+import { type JetStreamClient, type JetStreamManager, jetstreamManager } from "@nats-io/jetstream";
+import { connect, type NatsConnection } from "@nats-io/transport-node";
+import { ToolyardError } from "@toolyard/errors";
+import type { Logger } from "@toolyard/logging";
+import { KiB, type SettingsOf } from "@toolyard/settings";
+import { z } from "zod";
+import { ensureStreams, streamSettings } from "./streams.ts";
+
+export const busSettings = {
+  TOOLYARD_NATS_URL: z.string().describe("NATS servers, separated by commas"),
+  TOOLYARD_NATS_USER: z.string().describe("The NATS user"),
+  TOOLYARD_NATS_PASSWORD: z.string().describe("The NATS user's password"),
+  ...streamSettings,
+};
+
+/** Larger jobs and transcripts go through the store. NATS takes 1 MiB by default, and a result also lists files. */
+export const MAX_INLINE_BYTES = 256 * KiB;
+
+/** A connection to NATS that reconnects for ever. */
+export class Bus implements AsyncDisposable {
+  readonly connection: NatsConnection;
+  readonly manager: JetStreamManager;
+  readonly jetstream: JetStreamClient;
+  readonly #log: Logger;
+  #connected = true;
+
+  private constructor(connection: NatsConnection, manager: JetStreamManager, log: Logger) {
+    this.connection = connection;
+    this.manager = manager;
+    this.jetstream = manager.jetstream();
+    this.#log = log;
+    void this.#followStatus();
+  }
+
+  static async connect(settings: SettingsOf<typeof busSettings>, name: string, log: Logger): Promise<Bus> {
+    const connection = await connect({
+      name,
+      servers: settings.TOOLYARD_NATS_URL.split(","),
+      user: settings.TOOLYARD_NATS_USER,
+      pass: settings.TOOLYARD_NATS_PASSWORD,
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: 250,
+      pingInterval: 5000,
+      // Capturing a stack for each request costs more than the request.
+      noAsyncTraces: true,
+    }).catch((cause: Error) => {
+      throw new ToolyardError("unavailable", `Cannot connect to NATS (TOOLYARD_NATS_URL): ${cause.message}`, { cause });
+    });
+    try {
+      const manager = await jetstreamManager(connection);
+      await ensureStreams(manager, settings);
+      return new Bus(connection, manager, log);
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+  }
+
+  get connected(): boolean {
+    return this.#connected;
+  }
+
+  /** Sends an event that is not stored: whoever is not listening misses it. */
+  publish(subject: string, event: unknown = {}): void {
+    this.connection.publish(subject, JSON.stringify(event));
+  }
+
+  /** Calls `onEvent` for each event that fits the schema, until the result is disposed. */
+  subscribe<T>(subject: string, schema: z.ZodType<T>, onEvent: (event: T, subject: string) => void): Disposable {
+    const subscription = this.connection.subscribe(subject, {
+      callback: (error, message) => {
+        try {
+          if (error) throw error;
+          onEvent(schema.parse(message.data.length > 0 ? message.json() : {}), message.subject);
+        } catch (problem) {
+          // Only the error's name: its message may quote the event.
+          this.#log.warn({ subject, problem: (problem as Error).name }, "dropped an event");
+        }
+      },
+    });
+    return { [Symbol.dispose]: () => subscription.unsubscribe() };
+  }
+
+  async #followStatus(): Promise<void> {
+    for await (const status of this.connection.status()) {
+      if (status.type !== "disconnect" && status.type !== "reconnect") continue;
+      this.#connected = status.type === "reconnect";
+      this.#log.warn(this.#connected ? "reconnected to NATS" : "lost the connection to NATS");
+    }
+    this.#connected = false;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    // Acknowledgements may still be in the send buffer.
+    if (this.#connected) await this.connection.flush().catch(() => {});
+    await this.connection.close();
+  }
+}

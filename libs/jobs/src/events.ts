@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { versionSchema } from "./job.ts";
+
+export const startedEventSchema = z.object({ v: versionSchema, id: z.string(), attempt: z.int() });
+export type StartedEvent = z.output<typeof startedEventSchema>;
+
+export const outputEventSchema = z.object({
+  v: versionSchema,
+  id: z.string(),
+  attempt: z.int(),
+  sequence: z.int().describe("Counts from 0 in each attempt. These events are not stored, so one can be missed"),
+  text: z.string(),
+});
+export type OutputEvent = z.output<typeof outputEventSchema>;
+
+export const blockResultSchema = z.object({
+  exit_code: z.int(),
+  wall_ms: z.number(),
+  cpu_ms: z.number(),
+  peak_memory_bytes: z.number(),
+  limit_hit: z.enum(["timeout", "total_timeout", "memory", "processes", "disk", "output"]).nullable(),
+});
+export type BlockResult = z.output<typeof blockResultSchema>;
+
+export const producedFileSchema = z.object({ id: z.string(), name: z.string(), bytes: z.int() });
+export type ProducedFile = z.output<typeof producedFileSchema>;
+
+/** The bulky part of a result. */
+export const transcriptSchema = z.object({
+  output: z.string().describe("Standard output and error in the order written, with Toolyard's notes"),
+  job: z.unknown().describe("The job as it was sent"),
+});
+export type Transcript = z.output<typeof transcriptSchema>;
+
+export const terminalStatusSchema = z.enum(["succeeded", "failed", "timed_out", "cancelled", "lost"]);
+export type TerminalStatus = z.output<typeof terminalStatusSchema>;
+
+export const completedEventSchema = z.object({
+  v: versionSchema,
+  id: z.string(),
+  request_id: z.string().optional(),
+  pool: z.string(),
+  key_id: z.string(),
+  attempt: z.int(),
+  status: terminalStatusSchema,
+  exit_code: z.int().nullable().describe("Null when the job was cancelled, lost or refused"),
+  error: z
+    .object({ code: z.string(), message: z.string() })
+    .nullable()
+    .describe("Why Toolyard refused or lost the job. Code that fails is not an error"),
+  blocks: z.array(blockResultSchema).describe("One entry for each block that ran"),
+  files: z.array(producedFileSchema),
+  queued_at: z.number().describe("Milliseconds since 1970, as are the next two"),
+  started_at: z.number().nullable(),
+  finished_at: z.number(),
+  transcript: transcriptSchema.nullable().describe("Null when it is too large for a message and is in the store"),
+});
+export type CompletedEvent = z.output<typeof completedEventSchema>;
+
+/** A `completed` event with its transcript at hand. */
+export type JobResult = CompletedEvent & { transcript: Transcript };
+
+export const executorEventSchema = z.object({
+  v: versionSchema,
+  id: z.string(),
+  pool: z.string(),
+  accepting: z.boolean().describe("False once the executor has begun to stop"),
+  running_jobs: z.int(),
+  max_jobs: z.int(),
+});
+export type ExecutorEvent = z.output<typeof executorEventSchema>;

@@ -1,0 +1,31 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+
+/** Names and ids become parts of NATS subjects and S3 keys, so they hold no dot, slash, space or wildcard. */
+export const tokenSchema = z
+  .string()
+  .regex(/^[A-Za-z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, hyphens or underscores");
+
+export const DEFAULT_POOL = "default";
+
+/** 32 hex digits: 122 random bits. */
+export function randomHex(): string {
+  return randomUUID().replaceAll("-", "");
+}
+
+export function newJobId(): string {
+  return `exec-${randomHex()}`;
+}
+
+export function newUploadedFileId(): string {
+  return `file-${randomHex()}`;
+}
+
+/** The id names its job, so that the registry can look the file up before the job's result has reached it. */
+export function producedFileId(jobId: string, attempt: number, index: number): string {
+  return `file-${jobId}_${attempt}_${index}`;
+}
+
+export function jobIdOfFile(fileId: string): string | undefined {
+  return /^file-([A-Za-z0-9_-]{1,64})_\d+_\d+$/.exec(fileId)?.[1];
+}

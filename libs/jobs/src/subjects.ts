@@ -1,0 +1,29 @@
+import type { JobOrigin } from "./job.ts";
+
+export type JobEventName = "started" | "output" | "completed";
+
+/** Every subject on the bus. Pass `*` for a part to subscribe to all of its values. */
+export const subjects = {
+  job: ({ pool, workspace, keyId }: JobOrigin): string => `toolyard.jobs.${pool}.${workspace}.${keyId}`,
+  event: (workspace: string, jobId: string, name: JobEventName | "*"): string =>
+    `toolyard.events.${workspace}.${jobId}.${name}`,
+  /** Results are offered here. The server keeps the first and repeats only that one as the `completed` event. */
+  result: (workspace: string, jobId: string): string => `toolyard.results.${workspace}.${jobId}`,
+  cancel: (workspace: string, jobId: string): string => `toolyard.cancel.${workspace}.${jobId}`,
+  executor: (executorId: string): string => `toolyard.executors.${executorId}`,
+  /** Asks every executor to announce itself now. */
+  rollCall: "toolyard.roll-call",
+  /** Something that services cache has changed in the registry. */
+  changed: (kind: "key"): string => `toolyard.changed.${kind}`,
+};
+
+export function originOfJobSubject(subject: string): JobOrigin {
+  const [, , pool = "", workspace = "", keyId = ""] = subject.split(".");
+  return { pool, workspace, keyId };
+}
+
+/** Reads a result, cancel or event subject. */
+export function jobOfSubject(subject: string): { workspace: string; jobId: string } {
+  const [, , workspace = "", jobId = ""] = subject.split(".");
+  return { workspace, jobId };
+}

@@ -1,0 +1,4 @@
+export * from "./client.ts";
+export type * from "./definitions.ts";
+export * from "./registry.ts";
+export * from "./server.ts";

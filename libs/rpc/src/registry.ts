@@ -1,0 +1,40 @@
+import type { SettingsOf } from "@toolyard/settings";
+import { z } from "zod";
+import { RpcChannel } from "./client.ts";
+import type { ClientOf, HandlersOf } from "./definitions.ts";
+import type { FileServiceDefinition } from "./generated/toolyard/registry/v1/FileService.ts";
+import type { RpcServer } from "./server.ts";
+
+export type { File__Output as FileRecord } from "./generated/toolyard/registry/v1/File.ts";
+
+export const serviceTokenSettings = {
+  TOOLYARD_SERVICE_TOKEN: z.string().min(16).describe("The password of internal gRPC calls"),
+};
+
+export const registryClientSettings = {
+  TOOLYARD_REGISTRY_ADDRESS: z.string().describe("The registry's gRPC address, as host:port"),
+  ...serviceTokenSettings,
+};
+
+interface RegistryDefinitions {
+  files: FileServiceDefinition;
+}
+
+const serviceNames: Record<keyof RegistryDefinitions, string> = {
+  files: "toolyard.registry.v1.FileService",
+};
+
+export type RegistryClient = { [Name in keyof RegistryDefinitions]: ClientOf<RegistryDefinitions[Name]> };
+export type RegistryHandlers = { [Name in keyof RegistryDefinitions]: HandlersOf<RegistryDefinitions[Name]> };
+
+export function connectToRegistry(settings: SettingsOf<typeof registryClientSettings>): RegistryClient & Disposable {
+  const channel = new RpcChannel("registry", settings.TOOLYARD_REGISTRY_ADDRESS, settings.TOOLYARD_SERVICE_TOKEN);
+  const clients = Object.entries(serviceNames).map(([name, fullName]) => [name, channel.client(fullName)]);
+  return { ...Object.fromEntries(clients), [Symbol.dispose]: () => channel[Symbol.dispose]() };
+}
+
+export function serveRegistry(server: RpcServer, handlers: RegistryHandlers): void {
+  for (const [name, fullName] of Object.entries(serviceNames)) {
+    server.add(fullName, handlers[name as keyof RegistryHandlers]);
+  }
+}

@@ -1,0 +1,132 @@
+import http from "node:http";
+import https from "node:https";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { ToolyardError } from "@toolyard/errors";
+import { MiB, type SettingsOf } from "@toolyard/settings";
+import { Client, S3Error } from "minio";
+import { z } from "zod";
+
+export const storeSettings = {
+  TOOLYARD_S3_URL: z.url({ protocol: /^https?$/ }).describe("MinIO, or any other S3 server"),
+  TOOLYARD_S3_ACCESS_KEY: z.string().describe("The S3 user"),
+  TOOLYARD_S3_SECRET_KEY: z.string().describe("The S3 user's password"),
+  TOOLYARD_S3_BUCKET: z.string().default("toolyard").describe("The bucket; made if it is missing"),
+  TOOLYARD_S3_REGION: z.string().default("us-east-1").describe("The bucket's region"),
+};
+
+/** The client holds a part in memory while it sends it. */
+const PART_BYTES = 8 * MiB;
+const SILENCE_TIMEOUT_MS = 30_000;
+
+/** One bucket, through plain S3 calls. */
+export class Store implements Disposable {
+  readonly #client: Client;
+  readonly #bucket: string;
+  readonly #agent: http.Agent;
+
+  private constructor(settings: SettingsOf<typeof storeSettings>) {
+    const url = new URL(settings.TOOLYARD_S3_URL);
+    const useSSL = url.protocol === "https:";
+    const transport = useSSL ? https : http;
+    this.#bucket = settings.TOOLYARD_S3_BUCKET;
+    this.#agent = new transport.Agent({ keepAlive: true, timeout: SILENCE_TIMEOUT_MS });
+    const request = (options: http.RequestOptions, onResponse: (response: http.IncomingMessage) => void) => {
+      // A frozen server must fail the call; a slow reader of the response must not.
+      const sent = transport.request(options, onResponse);
+      const giveUp = (): void => void sent.destroy(new Error("the object store does not answer"));
+      return sent.once("timeout", giveUp).once("response", () => sent.off("timeout", giveUp));
+    };
+    this.#client = new Client({
+      endPoint: url.hostname,
+      port: Number(url.port) || (useSSL ? 443 : 80),
+      useSSL,
+      accessKey: settings.TOOLYARD_S3_ACCESS_KEY,
+      secretKey: settings.TOOLYARD_S3_SECRET_KEY,
+      region: settings.TOOLYARD_S3_REGION,
+      partSize: PART_BYTES,
+      transport: { request: request as typeof http.request },
+      transportAgent: this.#agent,
+    });
+  }
+
+  static async open(settings: SettingsOf<typeof storeSettings>): Promise<Store> {
+    const store = new Store(settings);
+    await translated(store.#ensureBucket());
+    return store;
+  }
+
+  async #ensureBucket(): Promise<void> {
+    if (await this.#client.bucketExists(this.#bucket)) return;
+    await this.#client.makeBucket(this.#bucket).catch((error: unknown) => {
+      if (!(error instanceof S3Error && error.code === "BucketAlreadyOwnedByYou")) throw error;
+    });
+  }
+
+  async put(key: string, content: Buffer): Promise<void> {
+    await translated(this.#client.putObject(this.#bucket, key, content));
+  }
+
+  /** Stores a stream in bounded memory and returns its size. If the source fails, nothing stays stored. */
+  async putStream(key: string, source: AsyncIterable<Buffer>): Promise<number> {
+    const chunks = source[Symbol.asyncIterator]();
+    const opening: Buffer[] = [];
+    let bytes = 0;
+    while (bytes <= PART_BYTES) {
+      const next = await chunks.next();
+      if (next.done) {
+        await this.put(key, Buffer.concat(opening));
+        return bytes;
+      }
+      opening.push(next.value);
+      bytes += next.value.length;
+    }
+    // The client would wait for ever on a source that fails, so the upload is ended and then removed.
+    let failure: { error: unknown } | undefined;
+    async function* whole(): AsyncGenerator<Buffer> {
+      yield* opening.splice(0);
+      try {
+        for await (const chunk of { [Symbol.asyncIterator]: () => chunks }) {
+          bytes += chunk.length;
+          yield chunk;
+        }
+      } catch (error) {
+        failure = { error };
+      }
+    }
+    await translated(this.#client.putObject(this.#bucket, key, Readable.from(whole(), { objectMode: false })));
+    if (!failure) return bytes;
+    await this.remove(key);
+    throw failure.error;
+  }
+
+  /** The caller reads the stream to its end or destroys it. */
+  getStream(key: string): Promise<Readable> {
+    return translated(this.#client.getObject(this.#bucket, key));
+  }
+
+  async get(key: string): Promise<Buffer> {
+    return translated(buffer(await this.getStream(key)));
+  }
+
+  /** Removing an object that is not there succeeds. */
+  async remove(key: string): Promise<void> {
+    await translated(this.#client.removeObject(this.#bucket, key));
+  }
+
+  [Symbol.dispose](): void {
+    this.#agent.destroy();
+  }
+}
+
+async function translated<T>(call: Promise<T>): Promise<T> {
+  try {
+    return await call;
+  } catch (cause) {
+    if (cause instanceof S3Error && cause.code === "NoSuchKey") {
+      throw new ToolyardError("not_found", "The stored content is gone.", { cause });
+    }
+    const reason = cause instanceof S3Error ? `refused a call (${cause.code})` : "cannot be reached";
+    throw new ToolyardError("unavailable", `The object store ${reason}.`, { cause, retryAfterSeconds: 1 });
+  }
+}

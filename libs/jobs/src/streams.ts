@@ -64,19 +64,14 @@ export interface DurableOptions {
 
 /** A consumer that replicas share. Readers count deliveries themselves, since `max_deliver` would drop work silently. */
 export async function openDurable(manager: JetStreamManager, options: DurableOptions): Promise<Consumer> {
-  const info = await manager.consumers.add(
-    options.stream,
-    {
-      durable_name: options.name,
-      filter_subject: options.subject,
-      ack_policy: AckPolicy.Explicit,
-      ack_wait: nanos(options.leaseMs),
-      // The default of 1,000 would cap the running jobs of a whole pool.
-      max_ack_pending: -1,
-      max_waiting: 10_000,
-    },
-    // The empty action means "create or update".
-    { action: "" },
-  );
+  const info = await manager.consumers.add(options.stream, {
+    durable_name: options.name,
+    filter_subject: options.subject,
+    ack_policy: AckPolicy.Explicit,
+    ack_wait: nanos(options.leaseMs),
+    // The default of 1,000 would cap the running jobs of a whole pool.
+    max_ack_pending: -1,
+    max_waiting: 10_000,
+  });
   return manager.jetstream().consumers.getConsumerFromInfo(info);
 }

@@ -1,0 +1,90 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { access, chmod, constants, mkdir, readdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { ToolyardError } from "@toolyard/errors";
+import { tryLock } from "@toolyard/locks";
+
+const PASSWORDS_FILE = "passwords.env";
+export const CONNECTIONS_FILE = "connections.env";
+
+export function newPassword(): string {
+  return randomBytes(24).toString("hex");
+}
+
+/** The data folder, which one process holds at a time. Only its owner can read what is put there. */
+export class DataFolder implements Disposable {
+  readonly path: string;
+  readonly #lock: Disposable;
+
+  private constructor(path: string, lock: Disposable) {
+    this.path = path;
+    this.#lock = lock;
+  }
+
+  static async open(home: string): Promise<DataFolder> {
+    const path = await createFolder(home).catch((cause: Error) => {
+      const cure = "Set TOOLYARD_HOME to a folder that you can write to.";
+      throw new ToolyardError("invalid_request", `Cannot use the data folder (${cause.message}). ${cure}`, { cause });
+    });
+    const lock = await tryLock(path);
+    if (lock) return new DataFolder(path, lock);
+    throw new ToolyardError(
+      "conflict",
+      `Toolyard is already running on ${path}. Stop it first, or set TOOLYARD_HOME to another folder.`,
+    );
+  }
+
+  /** Makes the subfolder if it is missing. */
+  async subfolder(name: string): Promise<string> {
+    await mkdir(join(this.path, name), { recursive: true, mode: 0o700 });
+    return join(this.path, name);
+  }
+
+  async read(name: string): Promise<string | undefined> {
+    const file = join(this.path, name);
+    return existsSync(file) ? (await readFile(file, "utf8")).trim() : undefined;
+  }
+
+  /** A crash leaves the old content or the new, never a part. */
+  async write(name: string, content: string): Promise<string> {
+    const file = join(this.path, name);
+    await writeFile(`${file}.new`, content, { mode: 0o600, flush: true });
+    await rename(`${file}.new`, file);
+    return file;
+  }
+
+  /** The password of this name, generated on first use. Calls must not overlap. */
+  async password(name: string): Promise<string> {
+    const saved = parseEnv((await this.read(PASSWORDS_FILE)) ?? "");
+    if (saved[name]) return saved[name];
+    const password = newPassword();
+    await this.write(PASSWORDS_FILE, formatEnv({ ...saved, [name]: password }));
+    return password;
+  }
+
+  /** Leaves the settings with which `toolyard serve` can join this process's servers, until the result is disposed. */
+  async publishConnections(settings: NodeJS.Dict<string>): Promise<AsyncDisposable> {
+    const file = await this.write(CONNECTIONS_FILE, formatEnv(settings));
+    return { [Symbol.asyncDispose]: () => rm(file, { force: true }) };
+  }
+
+  [Symbol.dispose](): void {
+    this.#lock[Symbol.dispose]();
+  }
+}
+
+async function createFolder(home: string): Promise<string> {
+  await mkdir(home, { recursive: true });
+  await access(home, constants.W_OK);
+  // A folder that already holds something may be shared on purpose, so its mode is left alone.
+  if ((await readdir(home)).length === 0) await chmod(home, 0o700);
+  return realpath(home);
+}
+
+function formatEnv(values: NodeJS.Dict<string>): string {
+  return Object.entries(values)
+    .map(([name, value]) => `${name}='${value}'\n`)
+    .join("");
+}

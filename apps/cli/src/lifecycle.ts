@@ -1,0 +1,41 @@
+import { ToolyardError } from "@toolyard/errors";
+
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** One Ctrl-C arrives several times: from the terminal, and again from npm and the launcher. */
+const ECHO_MS = 3000;
+
+/**
+ * Runs a command until a signal comes, which may be while it is still starting. What the command has put in
+ * `resources` is then released in reverse, as it is after a failed start, and the process ends.
+ */
+export async function runUntilStopped(start: (resources: AsyncDisposableStack) => Promise<void>): Promise<never> {
+  // A closed terminal or pipe must not cut the clean-up short.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+  const stopped = stopSignal();
+  const resources = new AsyncDisposableStack();
+  await Promise.race([stopped, start(resources).then(() => stopped)]).catch(report);
+  await resources.disposeAsync().catch(report);
+  process.exit();
+}
+
+function stopSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    let firstAt: number | undefined;
+    const onSignal = (): void => {
+      firstAt ??= performance.now();
+      resolve();
+      if (performance.now() - firstAt < ECHO_MS) return;
+      console.error("toolyard: Stopped at once, without waiting for running work.");
+      process.exit(1);
+    };
+    for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
+  });
+}
+
+function report(error: unknown): void {
+  // Only a fault of Toolyard's own is worth a stack trace.
+  console.error("toolyard:", error instanceof ToolyardError ? error.message : error);
+  process.exitCode = 1;
+}

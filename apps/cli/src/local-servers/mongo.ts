@@ -1,0 +1,56 @@
+import { join } from "node:path";
+import { MongoClient, MongoServerError } from "mongodb";
+import { LOOPBACK } from "./ports.ts";
+import { type Places, type Recipe, USER } from "./recipe.ts";
+
+export async function mongoRecipe(port: number, { folder, runtime }: Places): Promise<Recipe> {
+  const password = await folder.password("MONGO");
+  const url = `mongodb://${USER}:${password}@${LOOPBACK}:${port}/?authSource=admin`;
+  return {
+    name: "mongodb",
+    settings: { TOOLYARD_MONGO_URL: url },
+    command: async () => ({
+      program: join(runtime, "bin/mongod"),
+      args: [
+        `--dbpath=${await folder.subfolder("mongodb")}`,
+        `--bind_ip=${LOOPBACK}`,
+        `--port=${port}`,
+        "--nounixsocket",
+        "--auth",
+        "--quiet",
+        // The default is half of the machine's memory, which the jobs need more.
+        "--wiredTigerCacheSizeGB=0.5",
+        // This sampling is most of what an idle server does.
+        "--setParameter=diagnosticDataCollectionEnabled=false",
+        // The log of a slow query would quote users' code.
+        "--slowOpSampleRate=0",
+      ],
+    }),
+    async isReady() {
+      if (!(await canLogIn(url))) await createFirstUser(port, password);
+      return true;
+    },
+  };
+}
+
+async function canLogIn(url: string): Promise<boolean> {
+  await using client = new MongoClient(url);
+  try {
+    await client.db("admin").command({ ping: 1 });
+    return true;
+  } catch (error) {
+    if (error instanceof MongoServerError && error.codeName === "AuthenticationFailed") return false;
+    throw error;
+  }
+}
+
+/** A server without users lets a loopback client create one, and do nothing else. */
+async function createFirstUser(port: number, password: string): Promise<void> {
+  await using client = new MongoClient(`mongodb://${LOOPBACK}:${port}`);
+  try {
+    await client.db("admin").command({ createUser: USER, pwd: password, roles: ["root"] });
+  } catch (cause) {
+    if (!(cause instanceof MongoServerError && cause.codeName === "Unauthorized")) throw cause;
+    throw new Error("its data has another password; put back the passwords.env that belongs to it", { cause });
+  }
+}

@@ -1,0 +1,16 @@
+import { createLogger } from "@toolyard/logging";
+import { type Environment, parseSettings } from "@toolyard/settings";
+import { type Service, type ServiceName, services } from "./services.ts";
+import { logSettings } from "./settings.ts";
+
+/** `toolyard serve <service>` */
+export async function serve(
+  name: ServiceName,
+  environment: Environment,
+  resources: AsyncDisposableStack,
+): Promise<void> {
+  const log = createLogger(parseSettings(logSettings, environment).TOOLYARD_LOG_LEVEL).child({ service: name });
+  const service: Service = await services[name]();
+  resources.use(await service.start(parseSettings(service.settings, environment), log));
+  console.log(`Toolyard's ${name} service is ready.`);
+}

@@ -1,0 +1,15 @@
+import { z } from "zod";
+
+export const logSettings = {
+  TOOLYARD_LOG_LEVEL: z
+    .enum(["trace", "debug", "info", "warn", "error", "fatal", "silent"])
+    .default("info")
+    .describe("The least important log lines that are written"),
+};
+
+export const upSettings = {
+  ...logSettings,
+  TOOLYARD_HOME: z.string().optional().describe("The data folder; by default, toolyard in XDG_DATA_HOME"),
+  TOOLYARD_CACHE: z.string().describe("Downloaded programs and environments; by default, toolyard in XDG_CACHE_HOME"),
+  TOOLYARD_RUNTIME: z.string().describe("The conda environment of environment.yml; the launcher sets this"),
+};

@@ -1,0 +1,67 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { createLogger } from "@toolyard/logging";
+import { type Environment, parseSettings } from "@toolyard/settings";
+import type { ZodRawShape } from "zod";
+import { DataFolder, newPassword } from "./data-folder.ts";
+import { planLocalServers } from "./local-servers/plan.ts";
+import { readyMessage } from "./ready-message.ts";
+import { type Service, services } from "./services.ts";
+import { upSettings } from "./settings.ts";
+
+const ADMIN_KEY_FILE = "admin-key";
+
+/** `toolyard up`: the local servers and every service. They stop in the reverse of the order they start in here. */
+export async function up(given: Environment, resources: AsyncDisposableStack): Promise<void> {
+  const settings = parseSettings(upSettings, given);
+  const log = createLogger(settings.TOOLYARD_LOG_LEVEL);
+  const home = settings.TOOLYARD_HOME ?? join(given.XDG_DATA_HOME || join(homedir(), ".local/share"), "toolyard");
+  const folder = resources.use(await DataFolder.open(home));
+
+  const servers = await planLocalServers(given, {
+    folder,
+    runtime: settings.TOOLYARD_RUNTIME,
+    cache: settings.TOOLYARD_CACHE,
+  });
+  const connections: Record<string, string> = Object.assign({}, ...servers.map((server) => server.settings), {
+    TOOLYARD_SERVICE_TOKEN: given.TOOLYARD_SERVICE_TOKEN || (await folder.password("SERVICE_TOKEN")),
+    TOOLYARD_REGISTRY_ADDRESS: given.TOOLYARD_REGISTRY_LISTEN || "127.0.0.1:0",
+  });
+  const knownKey = given.TOOLYARD_ADMIN_KEY || (await folder.read(ADMIN_KEY_FILE));
+  const adminKey = knownKey || `ty-${newPassword()}`;
+  const environment = (): Environment => ({
+    ...given,
+    ...connections,
+    TOOLYARD_REGISTRY_LISTEN: connections.TOOLYARD_REGISTRY_ADDRESS,
+    TOOLYARD_ADMIN_KEY: adminKey,
+  });
+
+  // A bad setting of any service is refused before anything runs.
+  const loaded: Service[] = await Promise.all(Object.values(services).map((load) => load()));
+  parseSettings(Object.assign({}, ...loaded.map((service) => service.settings)), environment());
+
+  for (const server of servers) resources.use(server);
+  await Promise.all(servers.map((server) => server.start()));
+  for (const server of servers) void server.keepRunning(log);
+
+  async function host<Shape extends ZodRawShape, Running extends AsyncDisposable>(
+    name: string,
+    service: Service<Shape, Running>,
+  ): Promise<Running> {
+    const parsed = parseSettings(service.settings, environment());
+    return resources.use(await service.start(parsed, log.child({ service: name })));
+  }
+
+  const registry = await host("registry", await services.registry());
+  connections.TOOLYARD_REGISTRY_ADDRESS = `${connections.TOOLYARD_REGISTRY_ADDRESS?.replace(/:\d+$/, "")}:${registry.port}`;
+  await host("execution", await services.execution());
+  const gateway = await host("gateway", await services.gateway());
+
+  resources.use(await folder.publishConnections(connections));
+  // Saved only now, so that a failed first start does not use up the one time that the key is shown.
+  if (!knownKey) await folder.write(ADMIN_KEY_FILE, `${adminKey}\n`);
+  const keyPlace = given.TOOLYARD_ADMIN_KEY ? "TOOLYARD_ADMIN_KEY" : join(folder.path, ADMIN_KEY_FILE);
+  console.log(
+    readyMessage({ urls: gateway.urls, home: folder.path, keyPlace, newKey: knownKey ? undefined : adminKey }),
+  );
+}

@@ -1,0 +1,70 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { acquireLock } from "../../libs/locks/src/index.js";
+import { findProgram, install, SetUpError } from "./programs.js";
+
+/**
+ * Makes the conda environment that a file describes, unless the cache has it.
+ *
+ * @param {string} environmentFile
+ * @param {string} cache
+ * @returns {Promise<string>} the environment's prefix
+ */
+export async function ensureRuntime(environmentFile, cache) {
+  const digest = createHash("sha256").update(readFileSync(environmentFile)).digest("hex");
+  const prefix = join(cache, `runtime-${digest.slice(0, 12)}`);
+  // A conda environment cannot be built elsewhere and moved into place, so a mark tells a whole one from a part.
+  const mark = join(prefix, ".complete");
+  if (existsSync(mark)) return prefix;
+
+  const lock = await acquireLock(prefix);
+  // Sandboxes run as an unprivileged user, who must be able to read every file.
+  const umask = process.umask(0o022);
+  try {
+    if (!existsSync(mark)) {
+      await createEnvironment(environmentFile, prefix);
+      writeFileSync(mark, "");
+    }
+    return prefix;
+  } finally {
+    process.umask(umask);
+    lock[Symbol.dispose]();
+  }
+}
+
+/**
+ * @param {string} environmentFile
+ * @param {string} prefix
+ */
+async function createEnvironment(environmentFile, prefix) {
+  const conda = findConda();
+  // Files are hard links into the download folder. The user's own could bring other modes, or half a download.
+  const downloads = `${prefix}.downloads`;
+  try {
+    for (const leftOver of [prefix, downloads]) rmSync(leftOver, { recursive: true, force: true });
+    mkdirSync(downloads, { recursive: true });
+  } catch (error) {
+    const reason = /** @type {Error} */ (error).message;
+    throw new SetUpError(`Cannot write to the cache (${reason}). Set TOOLYARD_CACHE to a folder of your own.`);
+  }
+  await install(
+    `Node, Python, MongoDB and MinIO into ${prefix}`,
+    conda,
+    ["env", "create", "--quiet", "--prefix", prefix, "--file", environmentFile],
+    { env: { ...process.env, CONDA_PKGS_DIRS: downloads, CONDA_ALWAYS_YES: "true", MAMBA_ALWAYS_YES: "true" } },
+  );
+  rmSync(downloads, { recursive: true });
+}
+
+/** @returns {string} */
+function findConda() {
+  // Their installers often define a shell function and one of these variables, and leave PATH alone.
+  const { MAMBA_EXE, CONDA_EXE } = process.env;
+  const conda = [...["micromamba", "mamba", "conda"].map(findProgram), MAMBA_EXE, CONDA_EXE].find(Boolean);
+  if (conda) return conda;
+  throw new SetUpError(
+    "micromamba, mamba or conda is needed to download Node 24, Python, MongoDB and MinIO. Install one and run this " +
+      "again: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
+  );
+}

@@ -1,0 +1,4 @@
+export * from "./api.ts";
+export * from "./stack.ts";
+export * from "./toolyard-process.ts";
+export * from "./until.ts";

@@ -1,10 +1,12 @@
 import { Argument, Command } from "commander";
-import manifest from "../../../package.json" with { type: "json" };
+import manifest from "../package.json" with { type: "json" };
 import { runUntilStopped } from "./lifecycle.ts";
 import { type ServiceName, services } from "./services.ts";
 
 // Each command imports its code when it runs, which keeps `--help` quick.
-const program = new Command("toolyard").description(manifest.description).version(manifest.version);
+const program = new Command("toolyard")
+  .description("Runs AI agents' code and custom Python tools in sandboxes")
+  .version(manifest.version);
 
 program
   .command("up")

@@ -1,4 +1,5 @@
 export * from "./api.ts";
+export * from "./processes.ts";
 export * from "./stack.ts";
 export * from "./toolyard-process.ts";
 export * from "./until.ts";

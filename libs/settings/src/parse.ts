@@ -14,7 +14,7 @@ export function parseSettings<Shape extends z.ZodRawShape>(shape: Shape, environ
   });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map((issue) => `${issue.path.join(".")}: ${issue.message}`);
-  throw new ToolyardError("invalid_request", `Bad settings:\n  ${problems.join("\n  ")}`);
+  throw new ToolyardError("invalid_request", `Bad settings: ${problems.join("; ")}`);
 }
 
 export function countSetting(fallback: number, description: string): z.ZodDefault<z.ZodCoercedNumber> {

@@ -1,0 +1,73 @@
+"""Decides when a script must get a new interpreter, because preloaded modules would change what it does."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from .preload import Preloaded
+
+# These look at, or change, how the interpreter imports, or count its objects.
+_INSPECTS_THE_INTERPRETER = re.compile(
+    rb"sys\.(?:modules|meta_path|path_hooks)|from sys import .*modules|builtins\.__import__"
+    rb"|gc\.(?:get_objects|get_referrers|get_freeze_count)|__subclasses__\(\)\[|RLIMIT_(?:AS|DATA)"
+)
+# Libraries read the environment as they load, so a change that comes before the import must be seen by it.
+_CHANGES_THE_ENVIRONMENT = re.compile(
+    rb"environb?(?:\[[^\]\n]*\]\s*\+?=[^=]|\.(?:update|setdefault|pop|clear)\b|\s*\|=)|del os\.environ|putenv|load_dotenv"
+)
+_NAMED_MODULE_FILE = re.compile(rb"(?<!\w)(\w+)(?:/__init__)?\.py[\"']")
+_READ_ON_IMPORT = frozenset({"matplotlibrc"})
+_MOST_ENTRIES_SEARCHED = 2000
+_MOST_SOURCE_BYTES = 1 << 22
+
+
+def needs_cold_start(script: str, variables: Iterable[str], preloaded: Preloaded) -> bool:
+    """Errs towards a cold start, which costs only time."""
+    if not preloaded.variables_read.isdisjoint(variables):
+        return True
+    source = _read(script)
+    # A script that edits its path may import from any folder.
+    searches_everywhere = b"sys.path" in source
+    sources = [source]
+    for count, entry in enumerate(_entries(os.path.dirname(script), searches_everywhere)):
+        if count > _MOST_ENTRIES_SEARCHED or entry.name in _READ_ON_IMPORT:
+            return True
+        name, _, extension = entry.name.partition(".")
+        is_module = extension in ("py", "pyc") or extension.endswith("so")
+        if name in preloaded.top_level_names and (is_module or os.path.exists(f"{entry.path}/__init__.py")):
+            return True
+        if extension == "py" and entry.path != script and entry.is_file():
+            sources.append(_read(entry.path))
+    return any(_depends_on_imports(source, preloaded) for source in sources)
+
+
+def _depends_on_imports(source: bytes, preloaded: Preloaded) -> bool:
+    if _INSPECTS_THE_INTERPRETER.search(source):
+        return True
+    if preloaded.has_libraries and _CHANGES_THE_ENVIRONMENT.search(source):
+        return True
+    # It may write such a file and then import it.
+    return b".py" in source and any(n.decode() in preloaded.top_level_names for n in _NAMED_MODULE_FILE.findall(source))
+
+
+def _entries(script_folder: str, everywhere: bool) -> Iterator[os.DirEntry[str]]:
+    """What is in the script's folder and the working folder, and in the folders below that could be packages."""
+    working_folder = os.getcwd()
+    roots = {script_folder, working_folder}
+    pending = list(roots)
+    while pending:
+        folder = pending.pop()
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and (everywhere or entry.name.isidentifier()):
+                    if entry.path not in roots:
+                        pending.append(entry.path)
+                yield entry
+
+
+def _read(path: str) -> bytes:
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(fd, min(os.fstat(fd).st_size, _MOST_SOURCE_BYTES))
+    finally:
+        os.close(fd)

@@ -1,0 +1,84 @@
+"""Imports libraries into a template, and notes what a fork must know to behave as a new interpreter would."""
+
+import importlib
+import os
+import random
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .rehearsals import rehearse
+
+# Cheap to hold, imported by most short programs, and with no state that depends on the environment.
+_EVERYDAY_MODULES = """
+    bisect collections copy dataclasses datetime functools heapq itertools json math operator random re string
+    traceback typing
+"""
+_THREAD_EXIT_SECONDS = 1.0
+
+
+class Preloaded:
+    def __init__(self, has_libraries: bool, reseeders: list[Callable[[], object]], variables: set[str]) -> None:
+        self.has_libraries = has_libraries
+        self.top_level_names = frozenset(name.partition(".")[0] for name in sys.modules)
+        self.variables_read = frozenset(variables)
+        self._reseeders = reseeders
+
+    def reseed(self) -> None:
+        """Gives each generator that was seeded by chance a new seed. os.fork does so for `random` itself."""
+        for reseed in self._reseeders:
+            reseed()
+
+
+def preload(imports: list[str]) -> Preloaded:
+    """Raises, or writes output, if the libraries cannot be held in a template; the executor then does without it."""
+    for name in _EVERYDAY_MODULES.split():
+        importlib.import_module(name)
+    with _recording(random.Random, "seed") as seedings, _recording(type(os.environ), "__getitem__") as lookups:
+        for name in imports:
+            importlib.import_module(name)
+        rehearse()
+
+    by_chance = {id(generator): generator for generator, *seed in seedings if not seed or seed[0] is None}
+    reseeders: list[Callable[[], object]] = [generator.seed for generator in by_chance.values()]
+    if numpy_random := sys.modules.get("numpy.random"):
+        reseeders.append(numpy_random.seed)
+
+    _stop_library_threads()
+    for name in [name for name in sys.modules if name.startswith(__package__)]:
+        del sys.modules[name]
+    return Preloaded(bool(imports), reseeders, {name for _, name in lookups})
+
+
+@contextmanager
+def _recording(owner: type, method: str) -> Iterator[list[tuple[Any, ...]]]:
+    """Collects the arguments of each call of a method."""
+    calls: list[tuple[Any, ...]] = []
+    original = getattr(owner, method)
+
+    def recorded(*arguments: Any, **keywords: Any) -> Any:
+        if getattr(owner, method) is recorded:
+            calls.append((*arguments, *keywords.values()))
+        return original(*arguments, **keywords)
+
+    setattr(owner, method, recorded)
+    try:
+        yield calls
+    finally:
+        setattr(owner, method, original)
+
+
+def _stop_library_threads() -> None:
+    """Spares come from a raw clone, which skips at-fork handlers. One real fork makes OpenBLAS stop its threads."""
+    deadline = time.monotonic() + _THREAD_EXIT_SECONDS
+    while True:
+        if (pid := os.fork()) == 0:
+            os._exit(0)
+        os.waitpid(pid, 0)
+        if len(os.listdir("/proc/self/task")) == 1:
+            return
+        if time.monotonic() > deadline:
+            raise RuntimeError("a library keeps a thread running, which forks would lose")
+        time.sleep(0.01)

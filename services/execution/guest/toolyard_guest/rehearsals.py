@@ -1,0 +1,60 @@
+"""Uses each preloaded library once, so that its lazy imports, fonts and caches are in the template too.
+
+A rehearsal must leave nothing behind that a script could notice.
+"""
+
+import io
+import sys
+from collections.abc import Callable
+from typing import Any
+
+
+def _pandas(pandas: Any) -> None:
+    frame = pandas.read_csv(io.StringIO("name,day,amount\na,2020-01-01,1.5\nb,2020-01-02,2\na,2020-01-03,3"))
+    frame.groupby("name")["amount"].agg(["sum", "mean"]).sort_values("sum").to_string()
+    repr(frame.describe())
+    repr(frame["amount"])
+    frame.merge(frame, on="name").to_csv()
+
+
+def _pyplot(_: Any) -> None:
+    # A bare Figure leaves pyplot's backend unchosen and its list of figures empty.
+    figure = sys.modules["matplotlib.figure"].Figure()
+    axes = figure.subplots()
+    axes.plot([0, 1], label="line")
+    axes.bar([0], [1])
+    axes.set_title("title")
+    axes.legend()
+    figure.savefig(io.BytesIO(), format="png")
+
+
+def _pptx(pptx: Any) -> None:
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[1]).shapes.title.text = "title"
+    deck.save(io.BytesIO())
+
+
+def _docx(docx: Any) -> None:
+    document = docx.Document()
+    document.add_paragraph("text")
+    document.save(io.BytesIO())
+
+
+def _pydantic(pydantic: Any) -> None:
+    model = pydantic.create_model("Model", name=(str, ...), size=(float, pydantic.Field(1, ge=0)), tags=(list[str], []))
+    model.model_validate_json(model(name="a").model_dump_json())
+
+
+_REHEARSALS: dict[str, Callable[[Any], None]] = {
+    "pandas": _pandas,
+    "matplotlib.pyplot": _pyplot,
+    "pptx": _pptx,
+    "docx": _docx,
+    "pydantic": _pydantic,
+}
+
+
+def rehearse() -> None:
+    for name, rehearsal in _REHEARSALS.items():
+        if module := sys.modules.get(name):
+            rehearsal(module)

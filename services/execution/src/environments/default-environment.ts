@@ -1,0 +1,27 @@
+import { execFile } from "node:child_process";
+import { hash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { ToolyardError } from "@toolyard/errors";
+import type { Logger } from "@toolyard/logging";
+import type { FolderSettings } from "../settings.ts";
+import { ensureCachedFolder } from "./cached-folder.ts";
+
+export const PYTHON_VERSION = "3.13";
+const LOCK_FILE = join(import.meta.dirname, "../../default-environment/requirements.txt");
+
+/** Installs the locked default packages into the cache, once, and returns their folder. */
+export async function prepareDefaultEnvironment(settings: FolderSettings, log: Logger): Promise<string> {
+  const name = hash("sha256", PYTHON_VERSION + (await readFile(LOCK_FILE, "utf8"))).slice(0, 16);
+  return ensureCachedFolder(join(settings.TOOLYARD_CACHE, `python-packages-${name}`), async (draft) => {
+    log.info("installing the default Python packages; this happens once");
+    // Only wheels with the lock's hashes, so that no package's code runs outside a sandbox.
+    const install = ["pip", "install", "--require-hashes", "--only-binary=:all:", "--compile-bytecode", "--no-cache"];
+    const places = ["--python", join(settings.TOOLYARD_RUNTIME, "bin/python3"), "--target", draft, "-r", LOCK_FILE];
+    await promisify(execFile)(join(settings.TOOLYARD_RUNTIME, "bin/uv"), [...install, ...places]).catch((cause) => {
+      const message = `Could not install the default Python packages (UV_DEFAULT_INDEX names another index):\n${cause.stderr}`;
+      throw new ToolyardError("unavailable", message, { cause });
+    });
+  });
+}

@@ -1,0 +1,28 @@
+import { Bus, Results } from "@toolyard/jobs";
+import type { Logger } from "@toolyard/logging";
+import { connectToRegistry } from "@toolyard/rpc";
+import { Store } from "@toolyard/store";
+import { announce } from "./queue/announcer.ts";
+import { Cancellations } from "./queue/cancellations.ts";
+import { Room } from "./queue/room.ts";
+import { Worker } from "./queue/worker.ts";
+import type { ExecutionSettings } from "./settings.ts";
+import { openTemplates } from "./templates/open-templates.ts";
+
+export { prepareDefaultEnvironment } from "./environments/default-environment.ts";
+export { executionSettings } from "./settings.ts";
+
+/** Starts an executor. Disposing it lets its running jobs finish. */
+export async function startExecution(settings: ExecutionSettings, log: Logger): Promise<AsyncDisposable> {
+  await using resources = new AsyncDisposableStack();
+  const templates = await openTemplates(settings, log, resources);
+  const store = resources.use(await Store.open(settings));
+  const registry = resources.use(connectToRegistry(settings));
+  const bus = resources.use(await Bus.connect(settings, "execution", log));
+  const cancellations = resources.use(new Cancellations(bus));
+  const results = new Results(bus, store);
+  const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
+  resources.use(await Worker.start({ settings, templates, registry, store, bus, results, cancellations, log }, room));
+  resources.use(announce(bus, settings, room));
+  return resources.move();
+}

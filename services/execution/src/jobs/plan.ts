@@ -1,0 +1,44 @@
+import type { Block } from "@toolyard/jobs";
+import { type Language, languageOf } from "./languages.ts";
+import { pathInsideFolder } from "./paths.ts";
+
+export interface BlockFile {
+  path: string;
+  code: string;
+  /** Named files are among the job's results; the others are only there to be run. */
+  isNamed: boolean;
+  language: Language | undefined;
+}
+
+/** What to do with one block. */
+export type Step =
+  | { action: "run"; file: BlockFile; language: Language; stdin: string | undefined }
+  | { action: "save"; file: BlockFile }
+  | { action: "pass"; note: string }
+  | { action: "refuse"; note: string };
+
+/** The steps of a job. A refusal is the last: the blocks after it are neither saved nor run. */
+export function planSteps(blocks: Block[]): Step[] {
+  const steps = blocks.map((block, index) => planStep(block, index + 1));
+  const refusal = steps.findIndex((step) => step.action === "refuse");
+  return refusal < 0 ? steps : steps.slice(0, refusal + 1);
+}
+
+function planStep(block: Block, number: number): Step {
+  const { code, filename, stdin } = block;
+  const path = filename === undefined ? undefined : pathInsideFolder(filename);
+  if (filename !== undefined && path === undefined) {
+    return { action: "refuse", note: `Block ${number} names a file outside the working folder: ${filename}` };
+  }
+  const kind = languageOf(block);
+  const language = typeof kind === "string" ? undefined : kind;
+  if (language && block.execute) {
+    // Beside the other files, so that it can import them, but hidden from `ls` and `*`.
+    const file = { path: path ?? `.block-${number}.${language.extensions[0]}`, code, isNamed: !!path, language };
+    return { action: "run", file, language, stdin };
+  }
+  if (kind === "unknown" && block.execute) return { action: "refuse", note: `unknown language ${block.language}` };
+  if (path) return { action: "save", file: { path, code, isNamed: true, language } };
+  const reason = block.execute ? `it is ${block.language}, not code,` : "it is marked not to run";
+  return { action: "pass", note: `Block ${number} was passed over: ${reason} and has no file name.` };
+}

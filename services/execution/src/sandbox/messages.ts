@@ -1,0 +1,33 @@
+import { z } from "zod";
+
+export const fileLimitSchema = z.enum(["files", "file_bytes", "total_bytes", "path_length"]);
+export type FileLimit = z.output<typeof fileLimitSchema>;
+
+export const supervisorMessageSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("ready"), id: z.int() }),
+  z.object({ type: z.literal("output") }),
+  z.object({ type: z.literal("unwritable"), path: z.string(), reason: z.string() }),
+  z.object({
+    type: z.literal("ended"),
+    /** Minus the signal, if one killed the block. */
+    status: z.int().min(-64).max(255),
+    cpu_ms: z.number(),
+    peak_memory_bytes: z.number(),
+    limit: z.enum(["disk", "processes"]).nullable(),
+  }),
+  z.object({ type: z.literal("file"), path: z.string().max(8192) }),
+  z.object({ type: z.literal("content") }),
+  z.object({
+    type: z.literal("collected"),
+    left_out: z.array(z.object({ limit: fileLimitSchema, count: z.int(), first: z.string().max(8192) })).max(4),
+  }),
+]);
+export type SupervisorMessage = z.output<typeof supervisorMessageSchema>;
+export type LeftOutFiles = Extract<SupervisorMessage, { type: "collected" }>["left_out"];
+
+export const templateMessageSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("started") }),
+  z.object({ type: z.literal("preloaded"), modules: z.array(z.string()) }),
+  z.object({ type: z.literal("gone"), id: z.int(), error: z.string().optional() }),
+]);
+export type TemplateMessage = z.output<typeof templateMessageSchema>;

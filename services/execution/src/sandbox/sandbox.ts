@@ -1,0 +1,166 @@
+import type { MemoryWatch } from "../memory/memory-guard.ts";
+import type { Frame, FrameSocket } from "./frames.ts";
+import type { LeftOutFiles, SupervisorMessage } from "./messages.ts";
+
+export interface WriteOptions {
+  /** Whether the file is among the job's results even if nothing changes it. */
+  returned?: boolean;
+  executable?: boolean;
+}
+
+export interface Command {
+  /** `python` runs in the warm interpreter; any other is started from the sandbox's PATH. */
+  program: string;
+  script: string;
+  stdin: string;
+  variables?: Record<string, string>;
+  timeoutMs: number;
+  signal?: AbortSignal | undefined;
+  onOutput: (bytes: Buffer) => void;
+}
+
+export type Ending =
+  | { kind: "unwritable"; path: string; reason: string }
+  | {
+      kind: "ended";
+      /** Minus the signal, if one killed the block. */
+      status: number;
+      cpuMs: number;
+      peakMemoryBytes: number;
+      limit: "timeout" | "memory" | "processes" | "disk" | null;
+    };
+
+export interface FileLimits {
+  files: number;
+  file_bytes: number;
+  total_bytes: number;
+}
+
+export interface Collection {
+  leftOut: LeftOutFiles;
+  unwritable?: { path: string; reason: string };
+}
+
+/** What a sandbox needs of its template. */
+export interface SandboxHost {
+  watchMemory(onExceeded: () => void): MemoryWatch;
+  isAlive(): boolean;
+  kill(): void;
+  release(): void;
+}
+
+const SIGKILL = 9;
+/** How long the supervisor gets to end a job and so save its files, before the whole sandbox is killed. */
+const STOP_GRACE_MS = 2000;
+const COLLECT_SILENCE_MS = 30_000;
+
+/** One job's sandbox. Orders are carried out in turn, so they can be sent ahead of the answers. */
+export class Sandbox implements Disposable {
+  readonly #frames: FrameSocket<SupervisorMessage>;
+  readonly #host: SandboxHost;
+  readonly #memory: MemoryWatch;
+  #stopTimer: NodeJS.Timeout | undefined;
+  #hasAskedForFiles = false;
+
+  constructor(frames: FrameSocket<SupervisorMessage>, host: SandboxHost) {
+    this.#frames = frames;
+    this.#host = host;
+    this.#memory = host.watchMemory(() => this.#stop());
+  }
+
+  /** A failure is reported by the next `run` or `collect`. */
+  write(path: string, content: Buffer, options: WriteOptions = {}, append = false): void {
+    const { returned = false, executable = false } = options;
+    this.#frames.send({ type: "write", path, append, returned, executable }, content);
+  }
+
+  async writeStream(path: string, content: AsyncIterable<Buffer>): Promise<void> {
+    this.write(path, Buffer.alloc(0));
+    for await (const chunk of content) {
+      this.write(path, chunk, {}, true);
+      await this.#frames.drained();
+    }
+  }
+
+  async run({ program, script, stdin, variables = {}, timeoutMs, signal, onOutput }: Command): Promise<Ending> {
+    this.#frames.send({ type: "run", program, script, variables }, Buffer.from(stdin));
+    let hasTimedOut = false;
+    using _deadline = setTimeout(() => {
+      hasTimedOut = true;
+      this.#stop();
+    }, timeoutMs);
+    const stop = (): void => this.#stop();
+    signal?.addEventListener("abort", stop);
+    let frame = await this.#frames.receive();
+    for (; frame?.type === "output"; frame = await this.#frames.receive()) onOutput(frame.body);
+    signal?.removeEventListener("abort", stop);
+    clearTimeout(this.#stopTimer);
+
+    if (frame?.type === "unwritable") return { kind: "unwritable", path: frame.path, reason: frame.reason };
+    const ended = frame?.type === "ended" ? frame : undefined;
+    if (!ended) this.#destroy();
+    if (!ended && !this.#host.isAlive()) throw new Error("the sandbox's template has died");
+    const status = ended?.status ?? -SIGKILL;
+    const isOutOfMemory = status !== 0 && this.#memory.wasExceeded();
+    return {
+      kind: "ended",
+      status,
+      cpuMs: ended?.cpu_ms ?? 0,
+      peakMemoryBytes: ended?.peak_memory_bytes ?? 0,
+      limit: hasTimedOut ? "timeout" : isOutOfMemory ? "memory" : (ended?.limit ?? null),
+    };
+  }
+
+  /** Sent right behind the last block, this saves a round trip. It ends the job's background processes. */
+  askForFiles(limits: FileLimits): void {
+    if (!this.#hasAskedForFiles) this.#frames.send({ type: "collect", limits });
+    this.#hasAskedForFiles = true;
+  }
+
+  /**
+   * Hands over each file that the job made or changed. `onFile` must read the content to its end before it resolves.
+   * Gives undefined if the sandbox died first, or broke the limits.
+   */
+  async collect(
+    limits: FileLimits,
+    onFile: (path: string, content: AsyncIterable<Buffer>) => Promise<void>,
+  ): Promise<Collection | undefined> {
+    this.askForFiles(limits);
+    const next = async (): Promise<Frame<SupervisorMessage> | undefined> => {
+      using _silence = setTimeout(() => this.#destroy(), COLLECT_SILENCE_MS);
+      return await this.#frames.receive();
+    };
+    let frame = await next();
+    const unwritable = frame?.type === "unwritable" ? frame : undefined;
+    if (unwritable) frame = await next();
+    let totalBytes = 0;
+    async function* content(): AsyncGenerator<Buffer> {
+      let bytes = 0;
+      for (frame = await next(); frame?.type === "content"; frame = await next()) {
+        bytes += frame.body.length;
+        totalBytes += frame.body.length;
+        if (bytes > limits.file_bytes || totalBytes > limits.total_bytes) return;
+        yield frame.body;
+      }
+    }
+    for (let files = 0; frame?.type === "file" && files < limits.files; files++) await onFile(frame.path, content());
+    return frame?.type === "collected" ? { leftOut: frame.left_out, ...(unwritable && { unwritable }) } : undefined;
+  }
+
+  #stop(): void {
+    this.#frames.send({ type: "stop" });
+    this.#stopTimer ??= setTimeout(() => this.#destroy(), STOP_GRACE_MS);
+  }
+
+  #destroy(): void {
+    this.#frames.close();
+    this.#host.kill();
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#stopTimer);
+    this.#memory[Symbol.dispose]();
+    this.#destroy();
+    this.#host.release();
+  }
+}

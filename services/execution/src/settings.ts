@@ -1,0 +1,43 @@
+import { busSettings, DEFAULT_POOL, tokenSchema } from "@toolyard/jobs";
+import { registryClientSettings } from "@toolyard/rpc";
+import { countSetting, GiB, MiB, type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
+import { storeSettings } from "@toolyard/store";
+import { z } from "zod";
+
+export const folderSettings = {
+  TOOLYARD_RUNTIME: z.string().describe("The conda environment with Python, uv, bubblewrap and libseccomp"),
+  TOOLYARD_CACHE: z.string().describe("The folder for downloaded programs and Python environments"),
+};
+export type FolderSettings = SettingsOf<typeof folderSettings>;
+
+export const sandboxSettings = {
+  ...folderSettings,
+  TOOLYARD_JOB_MEMORY_BYTES: countSetting(2 * GiB, "A job's memory, its files included"),
+  TOOLYARD_JOB_PROCESSES: countSetting(256, "A job's processes and threads"),
+  TOOLYARD_JOB_FOLDER_BYTES: countSetting(GiB, "The size of a job's working folder, and of its /tmp"),
+  TOOLYARD_TEMPLATE_MEMORY_BYTES: countSetting(2 * GiB, "The memory of all templates; the least used make way"),
+  TOOLYARD_SANDBOX_UID: countSetting(60900, "The user and group that sandboxes run as when the executor is root"),
+  TOOLYARD_USE_CGROUPS: z
+    .stringbool()
+    .default(true)
+    .describe("Cap memory with cgroups where the executor may make them; otherwise a watchdog does it"),
+  TOOLYARD_PRELOAD: z
+    .string()
+    .default("pydantic, pandas, matplotlib.pyplot, pptx, numpy, pandas+matplotlib.pyplot")
+    .describe("Templates to make at start, or `none`; `+` joins the imports of one. Others are made as they are used"),
+};
+export type SandboxSettings = SettingsOf<typeof sandboxSettings>;
+
+export const executionSettings = {
+  ...busSettings,
+  ...storeSettings,
+  ...registryClientSettings,
+  ...sharedLimits,
+  ...sandboxSettings,
+  TOOLYARD_POOL: tokenSchema.default(DEFAULT_POOL).describe("The pool whose jobs this executor takes"),
+  TOOLYARD_MAX_RUNNING_JOBS: countSetting(256, "The most jobs at once; fewer are taken when memory or CPU is short"),
+  TOOLYARD_MAX_OUTPUT_BYTES: countSetting(4 * MiB, "A job's output; past this, its head and tail are kept"),
+  TOOLYARD_MAX_RETURNED_FILES: countSetting(1000, "The most files that a job returns"),
+  TOOLYARD_EXECUTOR_DRAIN_SECONDS: secondsSetting(20, "How long a stopping executor lets its jobs finish"),
+};
+export type ExecutionSettings = SettingsOf<typeof executionSettings>;

@@ -1,0 +1,156 @@
+import type { Socket } from "node:net";
+import type { MemoryGuard } from "../memory/memory-guard.ts";
+import { FrameSocket } from "../sandbox/frames.ts";
+import { type SupervisorMessage, supervisorMessageSchema } from "../sandbox/messages.ts";
+import { CGROUPS } from "../sandbox/policy.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import { startTemplateProcess, type TemplateOptions, type TemplateProcess } from "./template-process.ts";
+
+interface Spare {
+  id: number;
+  frames: FrameSocket<SupervisorMessage>;
+  isGone: boolean;
+}
+
+const SPARES = 3;
+/** A fork would compete with the job that has just started, so it waits for a short job to finish. */
+const REFILL_DELAY_MS = 20;
+const FORK_TIMEOUT_MS = 60_000;
+
+/** A template and its spares: sandboxes that are forked and confined ahead of demand. */
+export class Template implements AsyncDisposable {
+  readonly imports: readonly string[];
+  lastUsedAt = performance.now();
+  readonly #process: TemplateProcess;
+  readonly #memory: MemoryGuard;
+  /** By id, from the order to fork until the template reports the sandbox gone. Undefined until it has connected. */
+  readonly #forks = new Map<number, Spare | undefined>();
+  readonly #spares: Spare[] = [];
+  readonly #waiting: PromiseWithResolvers<Spare>[] = [];
+  #forking = 0;
+  #inUse = 0;
+  #refillTimer: NodeJS.Timeout | undefined;
+
+  private constructor(process: TemplateProcess, { imports, memory }: TemplateOptions) {
+    this.imports = imports;
+    this.#process = process;
+    this.#memory = memory;
+    process.onSpare((socket) => void this.#admit(socket));
+    void this.#followReports();
+  }
+
+  /** Fails if a sandbox cannot be made, or if the imports printed something, which a job would have to show. */
+  static async start(options: TemplateOptions): Promise<Template> {
+    const template = new Template(await startTemplateProcess(options), options);
+    try {
+      template.#spares.push(await template.#awaitSpare());
+      if (template.#process.printed()) throw new Error(template.#process.printed());
+      return template;
+    } catch (error) {
+      await template[Symbol.asyncDispose]();
+      throw new Error(template.#process.printed() || (error as Error).message);
+    }
+  }
+
+  get modules(): ReadonlySet<string> {
+    return this.#process.modules;
+  }
+
+  get residentBytes(): number {
+    return this.#process.residentBytes;
+  }
+
+  get isAlive(): boolean {
+    return !this.#process.control.isClosed;
+  }
+
+  get isIdle(): boolean {
+    return this.#inUse === 0 && this.#waiting.length === 0;
+  }
+
+  async take(): Promise<Sandbox> {
+    this.lastUsedAt = performance.now();
+    const spare = this.#spares.shift() ?? (await this.#awaitSpare());
+    this.#inUse++;
+    this.#refillTimer ??= setTimeout(() => this.#refill(), REFILL_DELAY_MS);
+    return new Sandbox(spare.frames, {
+      watchMemory: (onExceeded) => this.#memory.watch(spare.id, onExceeded),
+      isAlive: () => this.isAlive,
+      // Once it is gone, its id may be another sandbox's.
+      kill: () => void (spare.isGone || this.#process.control.send({ type: "kill", id: spare.id })),
+      release: () => {
+        this.#inUse--;
+        this.#refill();
+      },
+    });
+  }
+
+  async #awaitSpare(): Promise<Spare> {
+    if (!this.isAlive) throw new Error("the template has died");
+    const waiter = Promise.withResolvers<Spare>();
+    this.#waiting.push(waiter);
+    using _stuck = setTimeout(() => void this[Symbol.asyncDispose](), FORK_TIMEOUT_MS);
+    this.#refill();
+    return await waiter.promise;
+  }
+
+  #refill(): void {
+    clearTimeout(this.#refillTimer);
+    this.#refillTimer = undefined;
+    try {
+      while (this.isAlive && this.#spares.length + this.#forking < SPARES + this.#waiting.length) this.#fork();
+    } catch (error) {
+      this.#failWaiting(error as Error);
+    }
+  }
+
+  #fork(): void {
+    let id = 0;
+    while (this.#forks.has(id)) id++;
+    const cgroupFile = this.#memory.prepare(id);
+    this.#forks.set(id, undefined);
+    this.#forking++;
+    this.#process.control.send({ type: "fork", id, cgroup_file: cgroupFile ? `${CGROUPS}/${cgroupFile}` : null });
+  }
+
+  async #admit(socket: Socket): Promise<void> {
+    const frames = new FrameSocket(socket, supervisorMessageSchema);
+    const ready = await frames.receive();
+    if (ready?.type !== "ready" || !this.#forks.has(ready.id) || this.#forks.get(ready.id)) return frames.close();
+    const spare = { id: ready.id, frames, isGone: false };
+    this.#forks.set(spare.id, spare);
+    this.#forking--;
+    const waiter = this.#waiting.shift();
+    if (waiter) waiter.resolve(spare);
+    else this.#spares.push(spare);
+  }
+
+  async #followReports(): Promise<void> {
+    const { control } = this.#process;
+    for (let report = await control.receive(); report?.type === "gone"; report = await control.receive()) {
+      const spare = this.#forks.get(report.id);
+      if (!this.#forks.delete(report.id)) continue;
+      if (spare) {
+        spare.isGone = true;
+        if (this.#spares.includes(spare)) this.#spares.splice(this.#spares.indexOf(spare), 1);
+      } else {
+        // No new fork is ordered here, or a lasting fault would spin.
+        this.#forking--;
+        this.#failWaiting(new Error(report.error ?? `a sandbox could not be made: ${this.#process.printed()}`));
+      }
+    }
+    await this[Symbol.asyncDispose]();
+  }
+
+  #failWaiting(error: Error): void {
+    for (const waiter of this.#waiting.splice(0)) waiter.reject(error);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    clearTimeout(this.#refillTimer);
+    this.#process.control.close();
+    this.#failWaiting(new Error("the template has died"));
+    for (const spare of this.#spares.splice(0)) spare.frames.close();
+    await this.#process[Symbol.asyncDispose]();
+  }
+}

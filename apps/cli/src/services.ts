@@ -10,11 +10,18 @@ export interface Service<Shape extends ZodRawShape = ZodRawShape, Running extend
 
 /** Each entry loads one service's code. */
 export const services = {
-  registry: () =>
-    import("@toolyard/registry").then((it) => ({ settings: it.registrySettings, start: it.startRegistry })),
-  execution: () =>
-    import("@toolyard/execution").then((it) => ({ settings: it.executionSettings, start: it.startExecution })),
-  gateway: () => import("@toolyard/gateway").then((it) => ({ settings: it.gatewaySettings, start: it.startGateway })),
+  async registry() {
+    const { registrySettings, startRegistry } = await import("@toolyard/registry");
+    return { settings: registrySettings, start: startRegistry };
+  },
+  async execution() {
+    const { executionSettings, startExecution } = await import("@toolyard/execution");
+    return { settings: executionSettings, start: startExecution };
+  },
+  async gateway() {
+    const { gatewaySettings, startGateway } = await import("@toolyard/gateway");
+    return { settings: gatewaySettings, start: startGateway };
+  },
 } satisfies Record<string, () => Promise<Service>>;
 
 export type ServiceName = keyof typeof services;

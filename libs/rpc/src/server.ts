@@ -1,10 +1,20 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import { promisify } from "node:util";
-import { type handleUnaryCall, type Metadata, Server, ServerCredentials } from "@grpc/grpc-js";
+import {
+  type handleUnaryCall,
+  logVerbosity,
+  type Metadata,
+  Server,
+  ServerCredentials,
+  setLogVerbosity,
+} from "@grpc/grpc-js";
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
 import { channelOptions, type HandlersOf, loadService } from "./definitions.ts";
 import { toStatus } from "./wire-errors.ts";
+
+// The library would write its own lines among the JSON logs, about errors that it also reports.
+if (!process.env.GRPC_VERBOSITY) setLogVerbosity(logVerbosity.NONE);
 
 /** Serves internal calls to callers that hold the service token. */
 export class RpcServer implements AsyncDisposable {

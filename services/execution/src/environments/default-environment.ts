@@ -19,7 +19,8 @@ export async function prepareDefaultEnvironment(settings: FolderSettings, log: L
     // Only wheels with the lock's hashes, so that no package's code runs outside a sandbox.
     const install = ["pip", "install", "--require-hashes", "--only-binary=:all:", "--compile-bytecode", "--no-cache"];
     const places = ["--python", join(settings.TOOLYARD_RUNTIME, "bin/python3"), "--target", draft, "-r", LOCK_FILE];
-    await promisify(execFile)(join(settings.TOOLYARD_RUNTIME, "bin/uv"), [...install, ...places]).catch((cause) => {
+    const uv = ["--pdeathsig", "KILL", join(settings.TOOLYARD_RUNTIME, "bin/uv")];
+    await promisify(execFile)("setpriv", [...uv, ...install, ...places]).catch((cause) => {
       const message = `Could not install the default Python packages (UV_DEFAULT_INDEX names another index):\n${cause.stderr}`;
       throw new ToolyardError("unavailable", message, { cause });
     });

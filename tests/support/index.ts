@@ -1,4 +1,6 @@
 export * from "./api.ts";
+export * from "./files.ts";
+export * from "./plain-python.ts";
 export * from "./processes.ts";
 export * from "./stack.ts";
 export * from "./toolyard-process.ts";

@@ -42,7 +42,7 @@ export async function startStack(overrides: Settings = {}, command = [...TOOLYAR
   const shown = (label: string) => running.stdout().match(new RegExp(`^ +${label}: +(.+)$`, "m"))?.[1];
   const read = async (name: string) => (await readFile(join(home, name), "utf8")).trim();
   const stack: Stack = {
-    urls: Object.fromEntries(Object.entries(urlLabels).map(([name, label]) => [name, shown(label)])),
+    urls: Object.fromEntries(Object.entries(urlLabels).map(([name, label]) => [name, shown(label)])) as Stack["urls"],
     adminKey: overrides.TOOLYARD_ADMIN_KEY ?? (await read("admin-key")),
     pid: running.pid,
     home,

@@ -10,7 +10,8 @@ import type { ExecutionSettings } from "./settings.ts";
 import { openTemplates } from "./templates/open-templates.ts";
 
 export { prepareDefaultEnvironment } from "./environments/default-environment.ts";
-export { executionSettings } from "./settings.ts";
+export { SANDBOX_VARIABLES, WORKING_FOLDER } from "./sandbox/policy.ts";
+export { executionSettings, folderSettings } from "./settings.ts";
 
 /** Starts an executor. Disposing it lets its running jobs finish. */
 export async function startExecution(settings: ExecutionSettings, log: Logger): Promise<AsyncDisposable> {

@@ -13,7 +13,8 @@ _INSPECTS_THE_INTERPRETER = re.compile(
 )
 # Libraries read the environment as they load, so a change that comes before the import must be seen by it.
 _CHANGES_THE_ENVIRONMENT = re.compile(
-    rb"environb?(?:\[[^\]\n]*\]\s*\+?=[^=]|\.(?:update|setdefault|pop|clear)\b|\s*\|=)|del os\.environ|putenv|load_dotenv"
+    rb"environb?(?:\[[^\]\n]*\]\s*\+?=[^=]|\.(?:update|setdefault|pop|clear)\b|\s*\|=)"
+    rb"|del os\.environ|putenv|load_dotenv"
 )
 _NAMED_MODULE_FILE = re.compile(rb"(?<!\w)(\w+)(?:/__init__)?\.py[\"']")
 _READ_ON_IMPORT = frozenset({"matplotlibrc"})
@@ -59,9 +60,9 @@ def _entries(script_folder: str, everywhere: bool) -> Iterator[os.DirEntry[str]]
         folder = pending.pop()
         with os.scandir(folder) as entries:
             for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and (everywhere or entry.name.isidentifier()):
-                    if entry.path not in roots:
-                        pending.append(entry.path)
+                is_searched = (everywhere or entry.name.isidentifier()) and entry.path not in roots
+                if is_searched and entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
                 yield entry
 
 

@@ -12,6 +12,7 @@ PR_SET_DUMPABLE = 4
 PR_SET_NAME = 15
 PR_SET_SECCOMP = 22
 
+_CLOSE_RANGE = 436
 _SIGNAL_RECORD = struct.Struct("I8xI32xQ72x")
 
 
@@ -39,6 +40,11 @@ ioctl = _bind("ioctl", _int, _word, _text)
 sigqueue = _bind("sigqueue", _int, _int, _word)
 _signalfd = _bind("signalfd", _int, _text, _int)
 flush_c_streams = _libc["fflush"]
+
+
+def close_from(first_fd: int) -> None:
+    """In this build of Python, os.closerange makes one call for each number."""
+    syscall(_CLOSE_RANGE, first_fd, 0xFFFFFFFF, 0, 0, 0)
 
 
 def open_signal_queue(signals: Iterable[int]) -> int:

@@ -74,7 +74,7 @@ def _await_order(orders_fd: int, stdin_fd: int, output_fd: int, preloaded: Prelo
     linux.write_setting("/proc/self/oom_score_adj", b"1000")
     for source, target in ((stdin_fd, 0), (output_fd, 1), (output_fd, 2), (orders_fd, 3)):
         os.dup2(source, target)
-    os.closerange(4, 1 << 16)
+    linux.close_from(4)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     preloaded.reseed()

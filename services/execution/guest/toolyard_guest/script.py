@@ -8,6 +8,8 @@ import sys
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
+from .empty_stack import call_on_empty_stack
+
 _FILE_INPUT = 257
 
 _open_c_file = ctypes.PyDLL(None).fopen
@@ -23,26 +25,6 @@ _run_c_file.argtypes = (
     ctypes.c_int,
     ctypes.c_void_p,
 )
-
-
-class _ThreadState(ctypes.Structure):
-    """The start of PyThreadState, as in CPython 3.13's cpython/pystate.h."""
-
-    _fields_ = (
-        ("_links", ctypes.c_void_p * 4),
-        ("_status", ctypes.c_int * 3),
-        ("recursion_remaining", ctypes.c_int),
-        ("recursion_limit", ctypes.c_int),
-        ("_tracing", ctypes.c_int * 4),
-        ("current_frame", ctypes.c_void_p),
-    )
-
-
-_get_thread_state = ctypes.pythonapi["PyThreadState_Get"]
-_get_thread_state.restype = ctypes.POINTER(_ThreadState)
-_main_thread = _get_thread_state().contents
-if sys.version_info[:2] != (3, 13) or _main_thread.recursion_limit != sys.getrecursionlimit():
-    raise RuntimeError("the layout of PyThreadState must be checked for this version of Python")
 
 
 def run_as_main(path: str) -> int:
@@ -67,26 +49,13 @@ def run_as_main(path: str) -> int:
 
 
 def _execute(path: bytes, namespace: dict[str, object]) -> BaseException | None:
-    """Runs the file at the bottom of an empty stack, so that stack traces, warnings and recursion are the script's."""
+    """The interpreter's own reader deals with coding lines, byte-order marks and syntax errors."""
     file = _open_c_file(path, b"rbe")
     if not file:
         return SystemExit(f"python: can't open file {os.fsdecode(path)!r}")
-    thread = _main_thread
-    frame, depth = thread.current_frame, thread.recursion_limit - thread.recursion_remaining
-    error = None
-    # No Python function may be called from here until the frame is back.
-    thread.recursion_remaining += depth
-    thread.current_frame = None
-    try:
-        _run_c_file(file, path, _FILE_INPUT, namespace, namespace, 1, None)
-    except BaseException as raised:
-        error = raised
-    thread.current_frame = frame
+    error = call_on_empty_stack(_run_c_file, file, path, _FILE_INPUT, namespace, namespace, 1, None)
     sys.settrace(None)
     sys.setprofile(None)
-    if error and error.__traceback__:
-        error.__traceback__ = error.__traceback__.tb_next
-    # The depth is not taken back: the script may have lowered the limit below it.
     return error
 
 
@@ -113,12 +82,10 @@ def _exit_status(request: SystemExit) -> int:
 def _report(error: BaseException) -> int:
     sys.last_exc = sys.last_value = error
     sys.last_type, sys.last_traceback = type(error), error.__traceback__
-    try:
-        sys.excepthook(type(error), error, error.__traceback__)
-    except SystemExit as request:
-        return _exit_status(request)
-    except BaseException as hook_error:
-        hook_error.__traceback__ = hook_error.__traceback__ and hook_error.__traceback__.tb_next
+    hook_error = call_on_empty_stack(sys.excepthook, type(error), error, error.__traceback__)
+    if isinstance(hook_error, SystemExit):
+        return _exit_status(hook_error)
+    if hook_error is not None:
         for heading, shown in (("Error in sys.excepthook:", hook_error), ("\nOriginal exception was:", error)):
             print(heading, file=sys.stderr)
             sys.__excepthook__(type(shown), shown, shown.__traceback__)

@@ -29,7 +29,7 @@ _NAMESPACE_FLAGS = (
     os.CLONE_NEWNET,
     os.CLONE_NEWIPC,
     os.CLONE_NEWUTS,
-    os.CLONE_NEWCGROUP,
+    0x02000000,  # CLONE_NEWCGROUP, which this build of Python does not name
 )
 
 _ALLOW = 0x7FFF0000
@@ -67,7 +67,7 @@ class Filter:
             comparisons = (1, ctypes.byref(comparison)) if comparison else (0, None)
             if _library.seccomp_rule_add_array(context, _FAIL_WITH | error, call_number(name), *comparisons) != 0:
                 raise OSError(f"libseccomp cannot refuse {name}")
-        with open(os.memfd_create("filter"), "rb") as exported:
+        with open(os.open("/tmp", os.O_TMPFILE | os.O_RDWR), "rb") as exported:
             _library.seccomp_export_bpf(context, exported.fileno())
             exported.seek(0)
             instructions = exported.read()

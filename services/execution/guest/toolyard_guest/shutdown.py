@@ -11,6 +11,7 @@ import gc
 import sys
 
 from . import linux
+from .empty_stack import call_on_empty_stack
 
 _UNFLUSHED_OUTPUT = 120
 _COMPRESSION_LAYER = 2
@@ -26,8 +27,7 @@ def shut_down(status: int) -> int:
     """Returns the final status, or does not return if only a full shutdown will do."""
     try:
         _run_exit_hooks()
-        # Only the interpreter can freeze daemon threads, and it has its own words for a stream that fails.
-        if status < 0 or (_thread._count() == 0 and _flush_standard_streams()):
+        if status < 0 or _is_ordinary():
             return status if _release_objects() else _UNFLUSHED_OUTPUT
     except Exception:
         # The script has replaced something that this module uses.
@@ -35,13 +35,16 @@ def shut_down(status: int) -> int:
     return int(_exit_in_full(status))
 
 
+def _is_ordinary() -> bool:
+    """Only the interpreter can freeze daemon threads, release what `sys` holds, or word a stream's failure."""
+    return _thread._count() == 0 and sys.excepthook is sys.__excepthook__ and _flush_standard_streams()
+
+
 def _run_exit_hooks() -> None:
-    if threading := sys.modules.get("threading"):
-        try:
-            threading._shutdown()
-        except BaseException as error:
-            sys.__excepthook__(type(error), error, error.__traceback__)
-    atexit._run_exitfuncs()
+    threading = sys.modules.get("threading")
+    if threading and (error := call_on_empty_stack(threading._shutdown)):
+        sys.__excepthook__(type(error), error, error.__traceback__)
+    call_on_empty_stack(atexit._run_exitfuncs)
 
 
 def _release_objects() -> bool:
@@ -51,7 +54,7 @@ def _release_objects() -> bool:
         vars(sys).pop(name, None)
     sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__
     sys.modules.pop("__main__", None)
-    gc.collect()
+    call_on_empty_stack(gc.collect)
     _finalize_survivors()
     is_flushed = _flush_standard_streams()
     linux.flush_c_streams(None)

@@ -21,7 +21,7 @@ class Supervisor:
         self._signals_fd = signals_fd
         self._policy = policy
         self._preloaded = preloaded
-        self._folder = WorkingFolder()
+        self._folder = WorkingFolder(policy["working_folder"])
         self._has_failed_write = False
         self._exiting_pid: int | None = None
         # One pipe for both streams keeps them in the order written.
@@ -88,7 +88,7 @@ class Supervisor:
 
     def _read_signal(self, pid: int) -> Ending | None:
         number, sender, value = linux.read_signal(self._signals_fd)
-        if number == FINISHED_SIGNAL and sender == pid:
+        if number == FINISHED_SIGNAL and sender == pid and value:
             os.kill(pid, signal.SIGKILL)
             self._exiting_pid = pid
             return Ending.unpacked(value)
@@ -115,7 +115,8 @@ class Supervisor:
 
     def _limit_reached(self) -> str | None:
         """The job gets an ordinary error at these limits, so they are looked for only after a failure."""
-        if any(space.f_bavail == 0 or space.f_favail == 0 for space in map(os.statvfs, (".", "/tmp", "/dev/shm"))):
+        folders = (self._policy["working_folder"], "/tmp", "/dev/shm")
+        if any(space.f_bavail == 0 or space.f_favail == 0 for space in map(os.statvfs, folders)):
             return "disk"
         # The block's own process has just given its place back.
         if sum(name.isdigit() for name in os.listdir("/proc")) >= self._policy["processes"] - 1:

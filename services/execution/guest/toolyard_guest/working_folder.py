@@ -12,7 +12,10 @@ _BACKDATE_NS = 20_000_000
 
 
 class WorkingFolder:
-    def __init__(self) -> None:
+    """The process's current directory."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
         self._placed: dict[str, tuple[int, int, int]] = {}
 
     def write(self, order: Message, content: bytes) -> None:
@@ -57,7 +60,7 @@ class WorkingFolder:
         channel.send({"type": "collected", "left_out": summary})
 
     def _changed_files(self, left_out: dict[str, list[str]]) -> Iterator[tuple[str, os.stat_result]]:
-        os.chmod(".", 0o700)
+        os.chmod(self._path, 0o700)
         folders = [""]
         while folders:
             folder = folders.pop()

@@ -98,7 +98,8 @@ export class Template implements AsyncDisposable {
     clearTimeout(this.#refillTimer);
     this.#refillTimer = undefined;
     try {
-      while (this.isAlive && this.#spares.length + this.#forking < SPARES + this.#waiting.length) this.#fork();
+      const wanted = Math.max(SPARES, this.#waiting.length);
+      while (this.isAlive && this.#spares.length + this.#forking < wanted) this.#fork();
     } catch (error) {
       this.#failWaiting(error as Error);
     }

@@ -10,6 +10,7 @@ export const httpStatusByCode = {
   validation_failed: 422,
   rate_limited: 429,
   internal: 500,
+  not_implemented: 501,
   unavailable: 503,
   server_busy: 503,
   deadline_exceeded: 504,

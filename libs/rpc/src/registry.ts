@@ -3,9 +3,13 @@ import { z } from "zod";
 import { RpcChannel } from "./client.ts";
 import type { ClientOf, HandlersOf } from "./definitions.ts";
 import type { FileServiceDefinition } from "./generated/toolyard/registry/v1/FileService.ts";
+import type { HealthServiceDefinition } from "./generated/toolyard/registry/v1/HealthService.ts";
+import type { KeyServiceDefinition } from "./generated/toolyard/registry/v1/KeyService.ts";
 import type { RpcServer } from "./server.ts";
 
 export type { File__Output as FileRecord } from "./generated/toolyard/registry/v1/File.ts";
+export type { Key__Output as KeyRecord } from "./generated/toolyard/registry/v1/Key.ts";
+export type { KeyReach__Output as KeyReach } from "./generated/toolyard/registry/v1/KeyReach.ts";
 
 export const serviceTokenSettings = {
   TOOLYARD_SERVICE_TOKEN: z.string().min(16).describe("The password of internal gRPC calls"),
@@ -18,10 +22,14 @@ export const registryClientSettings = {
 
 interface RegistryDefinitions {
   files: FileServiceDefinition;
+  health: HealthServiceDefinition;
+  keys: KeyServiceDefinition;
 }
 
 const serviceNames: Record<keyof RegistryDefinitions, string> = {
   files: "toolyard.registry.v1.FileService",
+  health: "toolyard.registry.v1.HealthService",
+  keys: "toolyard.registry.v1.KeyService",
 };
 
 export type RegistryClient = { [Name in keyof RegistryDefinitions]: ClientOf<RegistryDefinitions[Name]> };
@@ -35,6 +43,6 @@ export function connectToRegistry(settings: SettingsOf<typeof registryClientSett
 
 export function serveRegistry(server: RpcServer, handlers: RegistryHandlers): void {
   for (const [name, fullName] of Object.entries(serviceNames)) {
-    server.add(fullName, handlers[name as keyof RegistryHandlers]);
+    server.add<unknown>(fullName, handlers[name as keyof RegistryHandlers]);
   }
 }

@@ -17,6 +17,7 @@ const statusByCode: Record<ErrorCode, status> = {
   validation_failed: status.INVALID_ARGUMENT,
   rate_limited: status.RESOURCE_EXHAUSTED,
   internal: status.INTERNAL,
+  not_implemented: status.UNIMPLEMENTED,
   unavailable: status.UNAVAILABLE,
   server_busy: status.UNAVAILABLE,
   deadline_exceeded: status.DEADLINE_EXCEEDED,

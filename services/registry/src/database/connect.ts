@@ -1,0 +1,43 @@
+import { ToolyardError } from "@toolyard/errors";
+import type { SettingsOf } from "@toolyard/settings";
+import { MongoClient, MongoNetworkError, MongoServerSelectionError } from "mongodb";
+import { z } from "zod";
+
+export const databaseSettings = {
+  TOOLYARD_MONGO_URL: z
+    .string()
+    .regex(/^mongodb(\+srv)?:\/\//, "must start with mongodb:// or mongodb+srv://")
+    .describe("MongoDB's connection string, with its user and password"),
+  TOOLYARD_MONGO_DATABASE: z.string().default("toolyard").describe("The MongoDB database"),
+};
+
+/** Less than a gRPC call's deadline, so that the caller learns what is down. */
+const SERVER_WAIT_MS = 5000;
+
+export async function connectToMongo(settings: SettingsOf<typeof databaseSettings>): Promise<MongoClient> {
+  try {
+    return await MongoClient.connect(settings.TOOLYARD_MONGO_URL, {
+      appName: "toolyard-registry",
+      serverSelectionTimeoutMS: SERVER_WAIT_MS,
+      ignoreUndefined: true,
+    });
+  } catch (cause) {
+    const message = `Cannot connect to MongoDB (TOOLYARD_MONGO_URL): ${(cause as Error).message}`;
+    throw new ToolyardError("unavailable", message, { cause });
+  }
+}
+
+/** Makes a service's calls fail as `unavailable`, which is worth retrying, while MongoDB is down. */
+export function reportingOutages<Handlers extends Record<string, (request: never) => Promise<unknown>>>(
+  handlers: Handlers,
+): Handlers {
+  const explain = (cause: unknown): never => {
+    if (!(cause instanceof MongoNetworkError || cause instanceof MongoServerSelectionError)) throw cause;
+    throw new ToolyardError("unavailable", "The database cannot be reached.", { cause, retryAfterSeconds: 2 });
+  };
+  const calls = Object.entries(handlers).map(([name, call]) => [
+    name,
+    (request: never) => call(request).catch(explain),
+  ]);
+  return Object.fromEntries(calls);
+}

@@ -1,0 +1,27 @@
+import { type Collection, type Document, MongoBulkWriteError, type OptionalUnlessRequiredId } from "mongodb";
+
+const DUPLICATE_KEY = 11000;
+
+/** The `_id` of something whose own id is unique only within its workspace. */
+export function scopedId(workspace: string, id: string): string {
+  return `${workspace}/${id}`;
+}
+
+/** Inserts the documents that are not there yet, and leaves the others as they are. */
+export async function insertMissing<T extends Document>(
+  collection: Collection<T>,
+  documents: OptionalUnlessRequiredId<T>[],
+): Promise<void> {
+  if (documents.length === 0) return;
+  try {
+    await collection.insertMany(documents, { ordered: false });
+  } catch (error) {
+    const refusals = error instanceof MongoBulkWriteError ? [error.writeErrors].flat() : [];
+    if (refusals.length === 0 || refusals.some(({ code }) => code !== DUPLICATE_KEY)) throw error;
+  }
+}
+
+/** A time as the wire carries it. */
+export function toSeconds(date: Date): number {
+  return Math.floor(date.getTime() / 1000);
+}

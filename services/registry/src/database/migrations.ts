@@ -1,0 +1,48 @@
+import type { Logger } from "@toolyard/logging";
+import type { Db } from "mongodb";
+
+interface Migration {
+  number: number;
+  name: string;
+  /** Must be safe to run twice, also at the same time: replicas start together, and one can die half-way. */
+  apply(database: Db): Promise<unknown>;
+}
+
+/** Add to the end. A released migration never changes. */
+const migrations: Migration[] = [
+  {
+    number: 1,
+    name: "index keys",
+    apply: (database) =>
+      database
+        .collection("keys")
+        .createIndexes([{ key: { hash: 1 }, unique: true }, { key: { workspace: 1, created_at: -1 } }]),
+  },
+  {
+    number: 2,
+    name: "index files",
+    apply: (database) =>
+      database
+        .collection("files")
+        .createIndexes([
+          { key: { workspace: 1, created_at: 1, _id: 1 } },
+          { key: { workspace: 1, purpose: 1, created_at: 1, _id: 1 } },
+        ]),
+  },
+  {
+    number: 3,
+    name: "index executions",
+    apply: (database) => database.collection("executions").createIndex({ workspace: 1, finished_at: 1, _id: 1 }),
+  },
+];
+
+export async function migrate(database: Db, log: Logger): Promise<void> {
+  const ledger = database.collection<{ _id: number; name: string; applied_at: Date }>("migrations");
+  const applied = new Set(await ledger.distinct("_id"));
+  for (const { number, name, apply } of migrations) {
+    if (applied.has(number)) continue;
+    await apply(database);
+    await ledger.updateOne({ _id: number }, { $setOnInsert: { name, applied_at: new Date() } }, { upsert: true });
+    log.debug({ number, name }, "applied a migration");
+  }
+}

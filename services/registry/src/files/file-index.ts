@@ -1,0 +1,123 @@
+import { ToolyardError } from "@toolyard/errors";
+import { jobIdOfFile, type Results } from "@toolyard/jobs";
+import type { Collection, Db, Filter } from "mongodb";
+import { insertMissing, scopedId } from "../database/documents.ts";
+import type { FinishedJob } from "../history/result-feed.ts";
+
+export interface IndexedFile {
+  workspace: string;
+  id: string;
+  filename: string;
+  bytes: number;
+  purpose: string;
+  created_at: Date;
+  expires_at?: Date | undefined;
+}
+
+interface FileDocument extends IndexedFile {
+  _id: string;
+  /** The document outlives the file, or its job's result, delivered again, would bring the file back. */
+  deleted_at?: Date;
+}
+
+export interface FilePage {
+  limit: number;
+  oldest_first: boolean;
+  purpose?: string | undefined;
+  after?: string | undefined;
+}
+
+const DAY_MS = 24 * 3600 * 1000;
+
+/** Which files each workspace has. */
+export class FileIndex {
+  readonly #files: Collection<FileDocument>;
+  readonly #results: Results;
+  readonly #retentionMs: number;
+
+  constructor(database: Db, results: Results, retentionDays: number) {
+    this.#files = database.collection("files");
+    this.#results = results;
+    this.#retentionMs = retentionDays * DAY_MS;
+  }
+
+  add(files: IndexedFile[]): Promise<void> {
+    return insertMissing(
+      this.#files,
+      files.map((file) => ({ _id: scopedId(file.workspace, file.id), ...file })),
+    );
+  }
+
+  addProduced(jobs: FinishedJob[]): Promise<void> {
+    const files = jobs.flatMap(({ workspace, result }) =>
+      result.files.map(({ id, name, bytes }) => ({
+        workspace,
+        id,
+        filename: name,
+        bytes,
+        purpose: "assistants_output",
+        created_at: new Date(result.finished_at),
+        expires_at: new Date(result.finished_at + this.#retentionMs),
+      })),
+    );
+    return this.add(files);
+  }
+
+  /** The files in the order asked for. Fails on the first that the workspace does not have. */
+  async get(workspace: string, ids: string[]): Promise<IndexedFile[]> {
+    const known = await this.#files.find({ _id: { $in: ids.map((id) => scopedId(workspace, id)) } }).toArray();
+    const byId = new Map(known.map((file) => [file.id, file]));
+    const files: IndexedFile[] = [];
+    for (const id of ids) {
+      const file = byId.get(id) ?? (await this.#findOrCatchUp(workspace, id));
+      if (!file || file.deleted_at) throw new ToolyardError("not_found", `No file has the id "${id}".`);
+      if (file.expires_at && file.expires_at <= new Date()) {
+        throw new ToolyardError("not_found", `The file "${id}" expired at ${file.expires_at.toISOString()}.`);
+      }
+      files.push(file);
+    }
+    return files;
+  }
+
+  async list(workspace: string, page: FilePage): Promise<{ files: IndexedFile[]; hasMore: boolean }> {
+    const direction = page.oldest_first ? 1 : -1;
+    const filter: Filter<FileDocument> = {
+      workspace,
+      ...(page.purpose && { purpose: page.purpose }),
+      deleted_at: { $exists: false },
+      expires_at: { $not: { $lte: new Date() } },
+      ...(page.after && (await this.#beyond(workspace, page.after, page.oldest_first))),
+    };
+    const files = await this.#files
+      .find(filter, { sort: { created_at: direction, _id: direction }, limit: page.limit + 1 })
+      .toArray();
+    return { files: files.slice(0, page.limit), hasMore: files.length > page.limit };
+  }
+
+  async markDeleted(workspace: string, id: string): Promise<void> {
+    await this.#files.updateOne({ _id: scopedId(workspace, id) }, { $set: { deleted_at: new Date() } });
+  }
+
+  async #beyond(workspace: string, id: string, oldestFirst: boolean): Promise<Filter<FileDocument>> {
+    const last = await this.#findOrCatchUp(workspace, id);
+    if (!last) throw new ToolyardError("not_found", `No file has the id "${id}".`, { param: "after" });
+    const past = oldestFirst ? "$gt" : "$lt";
+    return {
+      $or: [{ created_at: { [past]: last.created_at } }, { created_at: last.created_at, _id: { [past]: last._id } }],
+    };
+  }
+
+  /** A client can hold a produced file's id before the job's result has reached the index. */
+  async #findOrCatchUp(workspace: string, id: string): Promise<FileDocument | null> {
+    const find = (): Promise<FileDocument | null> => this.#files.findOne({ _id: scopedId(workspace, id) });
+    const file = await find();
+    const jobId = jobIdOfFile(id);
+    if (file || !jobId) return file;
+    const result = await this.#results.find(workspace, jobId).catch((cause: unknown) => {
+      throw new ToolyardError("unavailable", "The job results cannot be reached.", { cause, retryAfterSeconds: 1 });
+    });
+    if (!result) return null;
+    await this.addProduced([{ workspace, result }]);
+    return find();
+  }
+}

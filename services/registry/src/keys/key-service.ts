@@ -1,0 +1,113 @@
+import { randomBytes } from "node:crypto";
+import { ToolyardError } from "@toolyard/errors";
+import { type Bus, randomHex, subjects } from "@toolyard/jobs";
+import { DEFAULT_WORKSPACE, hashKey, type KeyReach, type KeyRecord, type RegistryHandlers } from "@toolyard/rpc";
+import type { Collection, Db, Filter } from "mongodb";
+import { toSeconds } from "../database/documents.ts";
+import type { ConfiguredKey } from "./configured-keys.ts";
+
+interface KeyDocument {
+  _id: string;
+  hash: string;
+  name: string;
+  workspace: string;
+  owner: string;
+  scopes: string[];
+  created_at: Date;
+  expires_at?: Date | undefined;
+  last_used_at?: Date;
+  /** A revoked key's document stays, since the history names it. */
+  revoked_at?: Date;
+  setting?: string;
+}
+
+export async function openKeyService(
+  database: Db,
+  bus: Bus,
+  configured: ConfiguredKey[],
+): Promise<RegistryHandlers["keys"]> {
+  const keys = database.collection<KeyDocument>("keys");
+  await Promise.all(configured.map((key) => register(keys, key)));
+  // Gateways may remember a key that has just left the settings.
+  bus.publish(subjects.changed("key"));
+
+  const current: Filter<KeyDocument> = {
+    revoked_at: { $exists: false },
+    $or: [{ setting: { $exists: false } }, { hash: { $in: configured.map(({ hash }) => hash) } }],
+  };
+  const within = (reach: KeyReach | null): Filter<KeyDocument> =>
+    reach?.every_workspace ? current : { ...current, workspace: reach?.workspace ?? "" };
+
+  return {
+    // Gateways ask about a key in use a few times a minute, which is often enough to note its last use.
+    async Authenticate({ key_hash }) {
+      const key = await keys.findOneAndUpdate({ ...current, hash: key_hash }, { $max: { last_used_at: new Date() } });
+      if (!key) throw new ToolyardError("invalid_api_key", "Invalid API key: it is unknown or has been revoked.");
+      return toRecord(key);
+    },
+
+    async CreateKey({ name, workspace, owner, scopes, expires_at }) {
+      const id = newKeyId();
+      const secret = `ty-${randomBytes(32).toString("hex")}`;
+      const key: KeyDocument = {
+        _id: id,
+        hash: hashKey(secret),
+        name,
+        workspace,
+        owner: owner || id,
+        scopes,
+        created_at: new Date(),
+        expires_at: expires_at === undefined ? undefined : new Date(expires_at * 1000),
+      };
+      await keys.insertOne(key);
+      return { key: toRecord(key), secret };
+    },
+
+    async ListKeys({ reach }) {
+      return { keys: await keys.find(within(reach)).sort({ created_at: -1 }).map(toRecord).toArray() };
+    },
+
+    async RevokeKey({ reach, id }) {
+      const key = await keys.findOne({ ...within(reach), _id: id });
+      if (!key) throw new ToolyardError("not_found", `No key has the id "${id}".`, { param: "id" });
+      if (key.setting) {
+        throw new ToolyardError("conflict", `This key is set in ${key.setting}. Remove it there and restart Toolyard.`);
+      }
+      await keys.updateOne({ _id: id }, { $set: { revoked_at: new Date() } });
+      bus.publish(subjects.changed("key"));
+      return toRecord(key);
+    },
+  };
+}
+
+/** Gives a key from the settings a document, so that it keeps its id and last use from one start to the next. */
+async function register(keys: Collection<KeyDocument>, { hash, ...described }: ConfiguredKey): Promise<void> {
+  const id = newKeyId();
+  await keys.updateOne(
+    { hash },
+    {
+      $set: { ...described, workspace: DEFAULT_WORKSPACE },
+      $unset: { revoked_at: true, expires_at: true },
+      $setOnInsert: { _id: id, owner: id, created_at: new Date() },
+    },
+    { upsert: true },
+  );
+}
+
+function newKeyId(): string {
+  return `key-${randomHex()}`;
+}
+
+function toRecord(key: KeyDocument): KeyRecord {
+  return {
+    id: key._id,
+    name: key.name,
+    workspace: key.workspace,
+    owner: key.owner,
+    scopes: key.scopes,
+    created_at: toSeconds(key.created_at),
+    expires_at: key.expires_at && toSeconds(key.expires_at),
+    last_used_at: key.last_used_at && toSeconds(key.last_used_at),
+    setting: key.setting,
+  };
+}

@@ -1,0 +1,23 @@
+import { busSettings } from "@toolyard/jobs";
+import { serviceTokenSettings } from "@toolyard/rpc";
+import { type SettingsOf, sharedLimits } from "@toolyard/settings";
+import { storeSettings } from "@toolyard/store";
+import { z } from "zod";
+import { databaseSettings } from "./database/connect.ts";
+import { keySettings } from "./keys/configured-keys.ts";
+
+export const registrySettings = {
+  TOOLYARD_REGISTRY_LISTEN: z
+    .string()
+    .regex(/^.+:\d{1,5}$/, "must be host:port")
+    .default("127.0.0.1:5009")
+    .describe("Where the registry serves gRPC, as host:port; port 0 takes a free one"),
+  TOOLYARD_RETENTION_DAYS: sharedLimits.TOOLYARD_RETENTION_DAYS,
+  ...keySettings,
+  ...databaseSettings,
+  ...serviceTokenSettings,
+  ...busSettings,
+  ...storeSettings,
+};
+
+export type RegistrySettings = SettingsOf<typeof registrySettings>;

@@ -1,0 +1,18 @@
+import type { JobClient } from "@toolyard/jobs";
+import type { Logger } from "@toolyard/logging";
+import type { RegistryClient } from "@toolyard/rpc";
+import type { Store } from "@toolyard/store";
+import type { Traffic } from "./http/traffic.ts";
+import type { KeyCache } from "./keys/key-cache.ts";
+import type { GatewaySettings } from "./settings.ts";
+
+/** What the routes of all ports share. */
+export interface Gateway {
+  settings: GatewaySettings;
+  log: Logger;
+  registry: RegistryClient;
+  store: Store;
+  jobs: JobClient;
+  keys: KeyCache;
+  traffic: Traffic;
+}

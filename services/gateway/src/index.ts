@@ -1,0 +1,70 @@
+import { ToolyardError } from "@toolyard/errors";
+import { Bus, JobClient, subjects } from "@toolyard/jobs";
+import type { Logger } from "@toolyard/logging";
+import { connectToRegistry } from "@toolyard/rpc";
+import { Store } from "@toolyard/store";
+import { z } from "zod";
+import { chatRoutes } from "./chat/routes.ts";
+import { fileRoutes } from "./files/routes.ts";
+import type { Gateway } from "./gateway.ts";
+import { type App, createApp } from "./http/app.ts";
+import { Traffic } from "./http/traffic.ts";
+import { KeyCache } from "./keys/key-cache.ts";
+import { keyRoutes } from "./keys/routes.ts";
+import { openPorts, type Port } from "./ports.ts";
+import type { GatewaySettings } from "./settings.ts";
+import { healthRoutes } from "./status/health.ts";
+import { modelRoutes } from "./status/models.ts";
+
+export { type GatewaySettings, gatewaySettings } from "./settings.ts";
+
+export interface RunningGateway extends AsyncDisposable {
+  /** For each port that is on, such as `http://127.0.0.1:5005`. */
+  urls: Partial<Record<Port["name"], string>>;
+}
+
+export async function startGateway(settings: GatewaySettings, log: Logger): Promise<RunningGateway> {
+  await using resources = new AsyncDisposableStack();
+  const registry = resources.use(connectToRegistry(settings));
+  const store = resources.use(await Store.open(settings));
+  const bus = resources.use(await Bus.connect(settings, "gateway", log));
+  const jobs = resources.use(new JobClient(bus, store, log));
+  const keys = new KeyCache((key_hash) => registry.keys.Authenticate({ key_hash }));
+  resources.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => keys.clear()));
+  const gateway: Gateway = { settings, log, registry, store, jobs, keys, traffic: new Traffic(log) };
+
+  const urls: RunningGateway["urls"] = {};
+  for (const port of openPorts(settings)) {
+    const app = resources.use(await createApp(gateway));
+    await addRoutes(app, gateway, port);
+    urls[port.name] = await listen(app, settings.TOOLYARD_HOST, port);
+  }
+  // Registered last, so it runs first: the ports stay open meanwhile, to answer /health with 503.
+  resources.defer(() => gateway.traffic.drain(settings.TOOLYARD_GATEWAY_DRAIN_SECONDS * 1000));
+
+  const running = resources.move();
+  return { urls, [Symbol.asyncDispose]: () => running.disposeAsync() };
+}
+
+async function addRoutes(app: App, gateway: Gateway, port: Port): Promise<void> {
+  healthRoutes(app, gateway);
+  modelRoutes(app);
+  chatRoutes(app, gateway, port);
+  fileRoutes(app, gateway);
+  if (port.name === "agent") keyRoutes(app, gateway);
+  await app.ready();
+}
+
+async function listen(app: App, host: string, { number, setting }: Port & { number: number }): Promise<string> {
+  try {
+    await app.listen({ host, port: number });
+    return app.listeningOrigin;
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    const message =
+      code === "EADDRINUSE"
+        ? `Port ${number} is taken. Set ${setting} to another port, or to "off".`
+        : `Cannot listen on ${host}, port ${number} (${code}). Check TOOLYARD_HOST and ${setting}.`;
+    throw new ToolyardError("unavailable", message, { cause });
+  }
+}

@@ -1,0 +1,44 @@
+import { setTimeout } from "node:timers/promises";
+import { ToolyardError } from "@toolyard/errors";
+import { DEFAULT_POOL } from "@toolyard/jobs";
+import { z } from "zod";
+import type { Gateway } from "../gateway.ts";
+import type { App } from "../http/app.ts";
+
+const PING_PATIENCE_MS = 2000;
+
+export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
+  // The route needs no key, so however many ask, only one call to the registry is under way.
+  let ping: Promise<boolean> | undefined;
+  function registryAnswers(): Promise<boolean> {
+    ping ??= registry.health
+      .Ping({})
+      .then(
+        () => true,
+        () => false,
+      )
+      .finally(() => {
+        ping = undefined;
+      });
+    return Promise.race([ping, setTimeout(PING_PATIENCE_MS, false, { ref: false })]);
+  }
+
+  app.get(
+    "/health",
+    {
+      config: { access: "public" },
+      schema: {
+        operationId: "getHealth",
+        summary: "200 when a job can run, otherwise 503 with the reason",
+        response: { 200: z.object({ status: z.literal("ok") }) },
+      },
+    },
+    async () => {
+      if (!jobs.canRunJobs(DEFAULT_POOL)) throw new ToolyardError("unavailable", "No executor can be reached.");
+      if (!(await registryAnswers())) {
+        throw new ToolyardError("unavailable", "Keys cannot be checked: the registry or its database does not answer.");
+      }
+      return { status: "ok" as const };
+    },
+  );
+}

@@ -10,6 +10,12 @@ await using stack = await startStack();
 await using folder = await temporaryFolder();
 const runners = { toolyard: toolServer(stack), "new process": await newProcess(folder.path) };
 
+// A server in use has long since been compiled by the JIT.
+const warmUp = async (): Promise<void> => {
+  for (let job = 0; job < 750; job++) await runners.toolyard("pass");
+};
+await Promise.all([warmUp(), warmUp(), warmUp(), warmUp()]);
+
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}; median latency\n`);
 console.log("| Work | Toolyard over HTTP | New process | Ratio |\n|---|---|---|---|");
 for (const { name, code, expected } of workloads.filter((it) => it.name.includes(process.argv[2] ?? ""))) {

@@ -1,3 +1,5 @@
+import { setTimeout } from "node:timers/promises";
+
 export interface Contender {
   name: string;
   /** One timed call. It throws if the answer is wrong. */
@@ -6,6 +8,8 @@ export interface Contender {
 
 const WARM_UP_MS = 2500;
 const MEASURE_MS = 8000;
+/** So that no contender pays for the clean-up of the one before it. */
+const SETTLE_MS = 25;
 const LEAST_ROUNDS = 25;
 
 export function quantile(samples: number[], share: number): number {
@@ -25,6 +29,7 @@ async function takeTurns(contenders: Contender[], durationMs: number, leastRound
   const end = performance.now() + durationMs;
   for (let round = 0; round < leastRounds || performance.now() < end; round++) {
     for (const [index, contender] of contenders.entries()) {
+      await setTimeout(SETTLE_MS);
       const start = performance.now();
       await contender.call();
       samples[index]?.push(performance.now() - start);

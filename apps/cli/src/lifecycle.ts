@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { ToolyardError } from "@toolyard/errors";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -10,6 +11,8 @@ const ECHO_MS = 3000;
  * `resources` is then released in reverse, as it is after a failed start, and the process ends.
  */
 export async function runUntilStopped(start: (resources: AsyncDisposableStack) => Promise<void>): Promise<never> {
+  // Most of a service's functions run once for each job, and would stay interpreted for the first 500.
+  setFlagsFromString("--invocation-count-for-maglev=30");
   // A closed terminal or pipe must not cut the clean-up short.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 

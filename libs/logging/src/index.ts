@@ -9,6 +9,7 @@ export type { Logger };
 export function createLogger(level: Level | "silent"): Logger {
   return pino(
     { level, base: null, formatters: { level: (label) => ({ level: label }) } },
-    pino.destination({ dest: 2, sync: false }),
+    // Written a few times a second, rather than once for each request.
+    pino.destination({ dest: 2, sync: false, minLength: 8192, periodicFlush: 100 }),
   );
 }

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .hot_pages import PageRanges
 from .rehearsals import rehearse
 
 # Cheap to hold, imported by most short programs, and with no state that depends on the environment.
@@ -16,6 +17,8 @@ _EVERYDAY_MODULES = """
     bisect collections copy dataclasses datetime functools heapq itertools json math operator random re string
     traceback typing
 """
+_MOST_REHEARSALS = 20
+_REHEARSAL_SECONDS = 0.05
 _THREAD_EXIT_SECONDS = 1.0
 
 
@@ -24,6 +27,8 @@ class Preloaded:
         self.has_libraries = has_libraries
         self.top_level_names = frozenset(name.partition(".")[0] for name in sys.modules)
         self.variables_read = frozenset(variables)
+        self.supervisor_pages: PageRanges = []
+        self.runner_pages: PageRanges = []
         self._reseeders = reseeders
 
     def reseed(self) -> None:
@@ -40,6 +45,11 @@ def preload(imports: list[str]) -> Preloaded:
         for name in imports:
             importlib.import_module(name)
         rehearse()
+        # The interpreter specializes the code that it has run a few times.
+        deadline = time.monotonic() + _REHEARSAL_SECONDS
+        for _ in range(_MOST_REHEARSALS):
+            if time.monotonic() < deadline:
+                rehearse()
 
     by_chance = {id(generator): generator for generator, *seed in seedings if not seed or seed[0] is None}
     reseeders: list[Callable[[], object]] = [generator.seed for generator in by_chance.values()]

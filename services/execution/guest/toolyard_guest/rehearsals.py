@@ -4,6 +4,8 @@ A rehearsal must leave nothing behind that a script could notice.
 """
 
 import io
+import json
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -41,8 +43,13 @@ def _docx(docx: Any) -> None:
 
 
 def _pydantic(pydantic: Any) -> None:
-    model = pydantic.create_model("Model", name=(str, ...), size=(float, pydantic.Field(1, ge=0)), tags=(list[str], []))
-    model.model_validate_json(model(name="a").model_dump_json())
+    class Model(pydantic.BaseModel):  # type: ignore[misc]
+        name: str
+        count: int = pydantic.Field(1, ge=0)
+        size: float | None = None
+        tags: list[str] = pydantic.Field(default_factory=list)
+
+    Model.model_validate_json(Model(name="a").model_dump_json()).model_dump()
 
 
 _REHEARSALS: dict[str, Callable[[Any], None]] = {
@@ -55,6 +62,9 @@ _REHEARSALS: dict[str, Callable[[Any], None]] = {
 
 
 def rehearse() -> None:
+    json.dumps(json.loads('{"name": "a", "flag": true, "sizes": [1, 2.5, null]}'))
+    os.path.dirname(os.path.abspath("a.py"))
+    exec("class Shape:\n    side: int = 2\n    def area(self): return f'{self.side ** 2}'\nShape().area()", {})
     for name, rehearsal in _REHEARSALS.items():
         if module := sys.modules.get(name):
             rehearsal(module)

@@ -1,6 +1,7 @@
 """The process that becomes one block. It is forked ahead of time and waits for its order."""
 
 import gc
+import json
 import os
 import resource
 import signal
@@ -9,7 +10,9 @@ from typing import NamedTuple, NoReturn
 
 from . import linux
 from .cold_start import needs_cold_start
+from .hot_pages import fault_in, touched_pages
 from .preload import Preloaded
+from .rehearsals import rehearse
 from .script import run_as_main
 from .shutdown import shut_down
 from .wire import Channel, Message
@@ -77,6 +80,7 @@ def _await_order(orders_fd: int, stdin_fd: int, output_fd: int, preloaded: Prelo
     linux.close_from(4)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    fault_in(preloaded.runner_pages)
     preloaded.reseed()
     order, _ = Channel(3).receive()
     os.close(3)
@@ -88,7 +92,7 @@ def _run(order: Message, preloaded: Preloaded) -> NoReturn:
     if order["variables"]:
         os.environ.update(order["variables"])
     if program == "python" and not _is_unfit_for_warmth(script, order, preloaded):
-        _run_warm(script)
+        _run_warm(script, order.get("is_rehearsal", False))
     # Python ignores these, and that would be inherited.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
@@ -106,12 +110,16 @@ def _is_unfit_for_warmth(script: str, order: Message, preloaded: Preloaded) -> b
         return True
 
 
-def _run_warm(script: str) -> NoReturn:
+def _run_warm(script: str, is_rehearsal: bool) -> NoReturn:
     # The script may replace anything in `os`.
     get_pid, leave = os.getpid, os._exit
     own_pid = get_pid()
     gc.freeze()
+    if is_rehearsal:
+        rehearse()
     status = shut_down(run_as_main(script))
+    if is_rehearsal:
+        print(json.dumps(touched_pages()))
     if status < 0:
         signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)

@@ -6,6 +6,7 @@ import signal
 from typing import NoReturn
 
 from . import linux
+from .hot_pages import fault_in, touched_pages
 from .preload import Preloaded
 from .runner import FINISHED_SIGNAL, Ending, Runner
 from .wire import CHUNK_BYTES, Channel, Message
@@ -31,6 +32,8 @@ class Supervisor:
 
     def serve(self, sandbox_id: int) -> NoReturn:
         self._channel.send({"type": "ready", "id": sandbox_id})
+        self._channel.flush()
+        fault_in(self._preloaded.supervisor_pages)
         while True:
             order, body = self._channel.receive()
             match order["type"]:
@@ -41,6 +44,8 @@ class Supervisor:
                 case "collect":
                     self._kill_job()
                     self._folder.send_changes(self._channel, order["limits"])
+                case "list_pages":
+                    self._channel.send({"type": "pages", "ranges": touched_pages()})
 
     def _write(self, order: Message, content: bytes) -> None:
         if self._has_failed_write:

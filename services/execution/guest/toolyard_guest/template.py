@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from . import linux
 from .confinement import Confinement, limit_template
+from .dress_rehearsal import dress_rehearsal
 from .preload import Preloaded, preload
 from .runner import SUPERVISOR_SIGNALS
 from .supervisor import Supervisor
@@ -46,6 +47,7 @@ class _Template:
         # Without this, each job's first collection would walk, and so copy, every page of the libraries.
         gc.collect()
         gc.freeze()
+        self._learn_hot_pages()
         while True:
             self._control.flush()
             readable, _, _ = select.select([self._control.fd, self._signals], [], [])
@@ -68,15 +70,31 @@ class _Template:
             self._control.send({"type": "gone", "id": order["id"], "error": str(error)})
             return
         if pid == 0:
-            self._become_supervisor(order)
+            self._become_supervisor(order, None)
         self._sandbox_ids[pid] = order["id"]
 
-    def _become_supervisor(self, order: Message) -> NoReturn:
+    def _learn_hot_pages(self) -> None:
+        """Runs a job of its own in a real sandbox, standing in for the executor."""
+        ours, theirs = _socket.socketpair()
+        if (pid := self._confinement.fork()) == 0:
+            self._become_supervisor({"id": 0, "cgroup_file": None, "has_time": False}, theirs)
+        theirs.close()
+        pages = dress_rehearsal(Channel(ours.fileno()))
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        ours.close()
+        self._preloaded.supervisor_pages, self._preloaded.runner_pages = pages
+
+    def _become_supervisor(self, order: Message, connection: _socket.socket | None) -> NoReturn:
         try:
             os.close(self._control.fd)
-            connection = _socket.socket(_socket.AF_UNIX)
-            connection.connect(self._policy["executor_socket"])
+            if not connection:
+                connection = _socket.socket(_socket.AF_UNIX)
+                connection.connect(self._policy["executor_socket"])
             self._confinement.enter(order["id"], order["cgroup_file"])
+            if not order["has_time"]:
+                # A job is waiting already, and will take only the faults that it needs.
+                self._preloaded.supervisor_pages = self._preloaded.runner_pages = []
             supervisor = Supervisor(Channel(connection.detach()), self._signals, self._policy, self._preloaded)
         except BaseException as error:
             os.write(2, f"{error}\n".encode())

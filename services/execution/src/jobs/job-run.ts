@@ -26,7 +26,7 @@ export interface Attempt {
   produced: ProducedFiles;
   /** Aborted when the job is cancelled. */
   signal: AbortSignal;
-  /** Holds the sandbox, whose teardown would otherwise compete with sending the result. */
+  /** Holds the sandbox until the result has been sent. */
   resources: DisposableStack;
 }
 

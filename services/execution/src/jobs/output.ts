@@ -1,3 +1,4 @@
+import { StringDecoder } from "node:string_decoder";
 import { formatBytes } from "@toolyard/settings";
 
 const NEWLINE = 0x0a;
@@ -6,7 +7,7 @@ const TAIL_SHARE = 1 / 16;
 
 /** A job's output as text, within a limit: whole if it fits, otherwise its head and tail around a note. */
 export class Output {
-  readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  readonly #decoder = new StringDecoder();
   readonly #limitBytes: number;
   readonly #tailBytes: number;
   readonly #onText: (text: string) => void;
@@ -34,7 +35,7 @@ export class Output {
     this.#isAtLineStart = bytes.at(-1) === NEWLINE;
     const forHead = bytes.subarray(0, this.#headRoom);
     this.#headRoom -= forHead.length;
-    const text = this.#decoder.decode(forHead, { stream: true });
+    const text = this.#decoder.write(forHead);
     if (text) {
       this.#head += text;
       this.#onText(text);
@@ -59,7 +60,7 @@ export class Output {
 
   finish(): string {
     const tail = Buffer.concat(this.#tail);
-    if (!this.isPastLimit) return this.#head + this.#decoder.decode(tail);
+    if (!this.isPastLimit) return this.#head + this.#decoder.end(tail);
     let start = tail.length - this.#tailBytes;
     // The cut may fall inside a character, which has at most three continuation bytes.
     for (let skipped = 0; skipped < 3 && (tail[start] ?? 0) >> 6 === 0b10; skipped++) start++;

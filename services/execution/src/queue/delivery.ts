@@ -10,9 +10,7 @@ import {
   producedFileId,
   type Results,
   SCHEMA_VERSION,
-  type StartedEvent,
   storedJobSchema,
-  subjects,
   tokenSchema,
 } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
@@ -22,7 +20,7 @@ import { JobRun, type Outcome, type RunContext } from "../jobs/job-run.ts";
 import { Output } from "../jobs/output.ts";
 import { ProducedFiles } from "../jobs/produced-files.ts";
 import type { Cancellations } from "./cancellations.ts";
-import { OutputEvents } from "./output-events.ts";
+import { ProgressEvents } from "./progress-events.ts";
 
 export interface DeliveryContext extends RunContext {
   bus: Bus;
@@ -35,6 +33,7 @@ export const LEASE_MS = 10_000;
 const MAX_ATTEMPTS = 5;
 /** A job that has waited less than this cannot have been ended by a cancellation that no executor answered. */
 const FRESH_MS = 500;
+const TEARDOWN_DELAY_MS = 2;
 const HANDED_BACK = Symbol("handed back");
 
 const envelopeSchema = z.looseObject({ id: tokenSchema });
@@ -71,9 +70,9 @@ export class Delivery {
   async handle(): Promise<void> {
     const { cancellations, log, store } = this.#context;
     const { workspace } = this.#origin;
-    using resources = new DisposableStack();
-    resources.use(setInterval(() => this.#message.working(), LEASE_MS / 4));
-    resources.use(cancellations.watch(workspace, this.#body.id, this.#stop));
+    const resources = new DisposableStack();
+    using _lease = setInterval(() => this.#message.working(), LEASE_MS / 4);
+    using _cancellable = cancellations.watch(workspace, this.#body.id, this.#stop);
     try {
       if (!(await this.#hasResult())) await this.#finish(resources);
       this.#message.ack();
@@ -83,6 +82,8 @@ export class Delivery {
         log.warn({ ...this.#logFields(), err }, "could not finish a job; it will be tried again");
       this.#message.nak(err === HANDED_BACK ? undefined : Math.min(250 * 2 ** this.#attempt, LEASE_MS));
     }
+    // Tearing the sandbox down would compete with the result on its way to the client.
+    setTimeout(() => resources.dispose(), TEARDOWN_DELAY_MS);
   }
 
   async #hasResult(): Promise<boolean> {
@@ -113,13 +114,11 @@ export class Delivery {
     const job = await this.#readJob();
     this.#job = job;
     const startedAt = Date.now();
-    const started: StartedEvent = { v: SCHEMA_VERSION, id: job.id, attempt };
-    bus.publish(subjects.event(workspace, job.id, "started"), started);
-
-    using events = job.stream_output
-      ? new OutputEvents(bus, subjects.event(workspace, job.id, "output"), job.id, attempt)
-      : undefined;
-    const output = new Output(settings.TOOLYARD_MAX_OUTPUT_BYTES, (text) => events?.add(text));
+    using events = new ProgressEvents(bus, workspace, job.id, attempt);
+    const output = new Output(
+      settings.TOOLYARD_MAX_OUTPUT_BYTES,
+      (text) => job.stream_output && events.addOutput(text),
+    );
     const { signal } = this.#stop;
     const run = new JobRun(this.#context, { job, workspace, output, produced: this.#produced, signal, resources });
     const outcome = await run.run();

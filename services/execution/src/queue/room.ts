@@ -59,8 +59,10 @@ export class Room {
     const now = performance.now();
     const running = this.#running.size;
     const busyLimit = 4 * this.#cores;
+    // Measuring would delay the job that has just come, so an executor with little to do does not.
+    if (running < this.#cores) return busyLimit - running;
     if (now - this.#measured.at > MEASURE_INTERVAL_MS) this.#measured = { at: now, ...measure() };
-    if (this.#measured.isMemoryShort) return running === 0 ? 1 : 0;
+    if (this.#measured.isMemoryShort) return 0;
     if (running >= busyLimit && this.#measured.runnable > busyLimit) {
       return running < 4 * busyLimit && now - this.#lastStartAt > TRICKLE_MS ? 1 : 0;
     }

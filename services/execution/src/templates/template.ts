@@ -111,7 +111,13 @@ export class Template implements AsyncDisposable {
     const cgroupFile = this.#memory.prepare(id);
     this.#forks.set(id, undefined);
     this.#forking++;
-    this.#process.control.send({ type: "fork", id, cgroup_file: cgroupFile ? `${CGROUPS}/${cgroupFile}` : null });
+    this.#process.control.send({
+      type: "fork",
+      id,
+      cgroup_file: cgroupFile ? `${CGROUPS}/${cgroupFile}` : null,
+      // Taking page faults in advance shortens a job but costs CPU, which a busy executor lacks.
+      has_time: this.#waiting.length === 0 && this.#inUse < 2,
+    });
   }
 
   async #admit(socket: Socket): Promise<void> {

@@ -1,0 +1,48 @@
+import { type Bus, type OutputEvent, SCHEMA_VERSION, type StartedEvent, subjects } from "@toolyard/jobs";
+
+/** Waking the bus would slow a short job down, so its events leave together with its result. */
+const GATHER_MS = 10;
+/** Even if JSON escapes every character, this fits a NATS message. */
+const MAX_EVENT_LENGTH = 64 * 1024;
+
+/** Publishes `started`, then output as it is written. Output unsent at the end needs no event: the result has it. */
+export class ProgressEvents implements Disposable {
+  readonly #bus: Bus;
+  readonly #workspace: string;
+  readonly #heading: StartedEvent;
+  #hasStarted = false;
+  #unsent = "";
+  #sequence = 0;
+  #timer: NodeJS.Timeout | undefined = setTimeout(() => this.#flush(), GATHER_MS);
+
+  constructor(bus: Bus, workspace: string, id: string, attempt: number) {
+    this.#bus = bus;
+    this.#workspace = workspace;
+    this.#heading = { v: SCHEMA_VERSION, id, attempt };
+  }
+
+  addOutput(text: string): void {
+    this.#unsent += text;
+    this.#timer ??= setTimeout(() => this.#flush(), GATHER_MS);
+  }
+
+  #flush(): void {
+    const { id } = this.#heading;
+    this.#timer = undefined;
+    if (!this.#hasStarted) this.#bus.publish(subjects.event(this.#workspace, id, "started"), this.#heading);
+    this.#hasStarted = true;
+    while (this.#unsent) {
+      const splitsPair = (this.#unsent.codePointAt(MAX_EVENT_LENGTH - 1) ?? 0) > 0xffff;
+      const text = this.#unsent.slice(0, MAX_EVENT_LENGTH - (splitsPair ? 1 : 0));
+      const event: OutputEvent = { ...this.#heading, sequence: this.#sequence++, text };
+      this.#bus.publish(subjects.event(this.#workspace, id, "output"), event);
+      this.#unsent = this.#unsent.slice(text.length);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#timer);
+    this.#unsent = "";
+    this.#flush();
+  }
+}

@@ -36,15 +36,20 @@ export class Traffic {
   follow(request: FastifyRequest, reply: FastifyReply): void {
     const startedAt = performance.now();
     const exchange: Exchange = { controller: new AbortController() };
+    const { socket } = request.raw;
     request.exchange = exchange;
     reply.raw.setHeader("x-request-id", request.id);
     this.#exchanges.add(exchange);
-    reply.raw.once("close", () => {
+    const end = (): void => {
+      if (!this.#exchanges.delete(exchange)) return;
+      socket.off("close", end);
       if (!reply.raw.writableEnded) exchange.controller.abort(new ToolyardError("conflict", "The client has left."));
       this.#logRequest(request, reply, performance.now() - startedAt);
-      this.#exchanges.delete(exchange);
       if (this.#exchanges.size === 0) this.#onIdle?.();
-    });
+    };
+    reply.raw.once("close", end);
+    // An answer that waits behind another on a pipelined connection is not told when that closes.
+    if (!reply.raw.socket) socket.once("close", end);
   }
 
   refuseIfStopping(): void {

@@ -2,8 +2,8 @@ import { hash, randomBytes } from "node:crypto";
 import { objectKeys } from "@toolyard/store";
 import { parse } from "content-disposition";
 import { expect, test } from "vitest";
-import { api, fenced, newKey, runCode, sharedStack, toolRequest } from "../support/index.ts";
-import { connectToServers, extraGateway, uploadForm } from "./services.ts";
+import { api, connectToServers, fenced, newKey, runCode, sharedStack, toolRequest } from "../support/index.ts";
+import { extraGateway, uploadForm } from "./services.ts";
 
 async function newClient(url) {
   const { key, workspace } = await newKey();
@@ -94,7 +94,7 @@ test("two input files with one name are refused, but one file named twice is not
   const ids = [(await upload("1")).id, (await upload("2")).id];
   const message = fenced("cat a.txt", "sh");
   const { status, body } = await post("/v1/chat/completions", toolRequest(message, { agent_files: ids }));
-  expect([status, body.detail]).toEqual([400, expect.stringContaining('"a.txt"')]);
+  expect([status, body.detail]).toEqual([400, expect.stringContaining("named a.txt")]);
   expect((await runCode(message, { key, agent_files: [ids[0], ids[0]] })).output).toBe("1");
 });
 

@@ -2,8 +2,8 @@ import { newJobId, producedFileId, RESULTS_STREAM, randomHex, subjects } from "@
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { migrate } from "../../services/registry/src/database/migrations.ts";
 import { FileIndex } from "../../services/registry/src/files/file-index.ts";
-import { api, fenced, newKey, runCode, until } from "../support/index.ts";
-import { connectToServers, silent } from "./services.ts";
+import { api, connectToServers, fenced, newKey, runCode, until } from "../support/index.ts";
+import { silent } from "./services.ts";
 
 const servers = await connectToServers();
 afterAll(() => servers[Symbol.asyncDispose]());
@@ -59,11 +59,10 @@ test("a produced file's id works before its result has reached the index", async
 
 test("results that MongoDB would not take as they are hold up nothing", async () => {
   const { workspace, result } = await finishedJob();
-  const deep = JSON.parse(`${"[".repeat(500)}${"]".repeat(500)}`);
   const transcripts = [
-    { output: "\0", job: { "a\0b": 1, $set: deep } },
-    { output: "x".repeat(17 * 2 ** 20), job: null },
-    ...Array(300).fill({ output: "", job: null }),
+    { output: "\0", job_json: "{}" },
+    { output: "x".repeat(17 * 2 ** 20), job_json: null },
+    ...Array(300).fill({ output: "", job_json: null }),
   ];
   await servers.bus.jetstream.publish(subjects.result(workspace, "unreadable"), "{");
   const offer = (transcript) => servers.results.offer(workspace, { ...result, id: newJobId(), files: [], transcript });

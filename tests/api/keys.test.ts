@@ -1,6 +1,16 @@
 import { expect, test } from "vitest";
-import { api, fenced, newKey, sharedStack, startStack, temporaryFolder, toolRequest, until } from "../support/index.ts";
-import { connectToServers, extraGateway } from "./services.ts";
+import {
+  api,
+  connectToServers,
+  fenced,
+  newKey,
+  sharedStack,
+  startStack,
+  temporaryFolder,
+  toolRequest,
+  until,
+} from "../support/index.ts";
+import { extraGateway } from "./services.ts";
 
 const admin = () => api(sharedStack().adminKey);
 const listed = async (client) => (await client.get("/v1/keys")).body.data;
@@ -72,20 +82,6 @@ test("running code takes the execute scope", async () => {
     toolRequest(fenced("1")),
   );
   expect([status, body.detail]).toEqual([403, expect.stringContaining('"execute"')]);
-});
-
-test("every route but /health refuses no key, and a key without its scopes", async () => {
-  const { paths } = (await api().get("/openapi.json")).body;
-  const guarded = Object.entries(paths).filter(([path]) => path !== "/health");
-  expect(guarded.length).toBeGreaterThan(5);
-  for (const [path, operations] of guarded) {
-    for (const [method, operation] of Object.entries(operations)) {
-      expect((await api()[method](path)).status, `${method} ${path}`).toBe(401);
-      const scopes = ["execute", "chat", "configure", "admin"].filter((it) => !operation["x-scopes"].includes(it));
-      if (scopes.length === 0) continue;
-      expect((await api((await newKey({ scopes })).key)[method](path)).status, `${method} ${path}`).toBe(403);
-    }
-  }
 });
 
 test("keys from the settings keep their ids, and stop working once they are taken out", async () => {

@@ -1,8 +1,8 @@
 import { connect } from "node:net";
 import OpenAI from "openai";
 import { expect, test } from "vitest";
-import { api, fenced, newKey, sharedStack, toolRequest, until } from "../support/index.ts";
-import { connectToServers, extraGateway } from "./services.ts";
+import { api, connectToServers, fenced, newKey, sharedStack, toolRequest, until } from "../support/index.ts";
+import { extraGateway } from "./services.ts";
 
 const CHAT = "/v1/chat/completions";
 const send = (url, body) => api(sharedStack().adminKey, url).post(CHAT, body);

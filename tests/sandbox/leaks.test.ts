@@ -56,7 +56,7 @@ test("mixed jobs leave no process, mount, descriptor or file, and memory stays f
 
   // Two templates, each with three spares of two processes.
   await until(
-    () => sandboxed().filter(({ name }) => name === "python").length === 6 && stack.logs().includes("made a template"),
+    () => sandboxed().filter(({ name }) => name === "python").length === 6 && stack.logs().includes("pydantic"),
   );
   const before = holdings();
   const memory = [];

@@ -2,6 +2,8 @@ export * from "./api.ts";
 export * from "./files.ts";
 export * from "./plain-python.ts";
 export * from "./processes.ts";
+export * from "./servers.ts";
 export * from "./stack.ts";
+export * from "./tools.ts";
 export * from "./toolyard-process.ts";
 export * from "./until.ts";

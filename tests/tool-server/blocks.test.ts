@@ -12,6 +12,15 @@ describe.concurrent("blocks", () => {
     expect(result.usage.blocks).toEqual([0, 0].map((exit_code) => ({ exit_code, limit_hit: null, ...measured })));
   });
 
+  test("without a name are not among the folder's files, yet import from it and can find it", async () => {
+    const helper = fenced("# filename: h.py\n# execution: false\nN = 1");
+    const listing = 'import os, h\nprint(os.listdir(), h.N, "PYTHONPATH" in os.environ)';
+    const cold = `${listing}\nimport sys; sys.modules`;
+    const beside = "import os\nprint(os.path.dirname(__file__))";
+    const result = await runCode(message(helper, fenced(listing), fenced(cold), fenced("ls -A", "sh"), fenced(beside)));
+    expect(result.output).toBe("['h.py'] 1 False\n['h.py'] 1 False\nh.py\n/mnt/data\n");
+  });
+
   test("do not share variables", async () => {
     expect((await runCode(message(fenced("x = 1"), fenced('print("x" in globals())')))).output).toBe("False\n");
   });
@@ -42,7 +51,10 @@ describe.concurrent("blocks", () => {
 
   test("in an unknown language fail in their turn", async () => {
     const result = await runCode(message(fenced("print(1, end='')"), fenced("puts 2", "tcl"), fenced("print(3)")));
-    expect(result).toMatchObject({ output: "1\nunknown language tcl\n", exitCode: 1 });
+    expect(result).toMatchObject({
+      output: expect.stringMatching(/^1\nBlock 2 .*\nunknown language tcl\n$/),
+      exitCode: 1,
+    });
   });
 
   test("of data are saved if they have a name, and otherwise passed over with a note", async () => {
@@ -77,7 +89,7 @@ describe.concurrent("blocks", () => {
       const result = await runCode(fenced(`# filename: ${name}\nprint("ran")`));
       expect(result).toMatchObject({
         exitCode: 1,
-        output: `Block 1 names a file outside the working folder: ${name}\n`,
+        output: `Block 1 must name a file inside the working folder, not ${name}\n`,
       });
     },
   );
@@ -118,7 +130,7 @@ describe.concurrent("a block that does not end by itself", () => {
     const result = await runCode(message(fenced(`open("a", "w").close()\n${stubborn}`), fenced("print('next')")), {
       autogen_timeout: 1,
     });
-    expect(result).toMatchObject({ exitCode: 124, output: "so far\nTimeout: the block ran past its limit of 1 s.\n" });
+    expect(result).toMatchObject({ exitCode: 124, output: "so far\nTimeout: the code ran past its limit of 1 s.\n" });
     expect(result.usage.blocks).toMatchObject([{ exit_code: 124, limit_hit: "timeout" }]);
     expect(Object.keys(result.files)).toEqual(["a"]);
   });

@@ -27,6 +27,7 @@ function stopSignal(): Promise<void> {
   return new Promise((resolve) => {
     let firstAt: number | undefined;
     const onSignal = (): void => {
+      if (firstAt === undefined) console.log("Stopping, once running jobs have had some seconds to finish.");
       firstAt ??= performance.now();
       resolve();
       if (performance.now() - firstAt < ECHO_MS) return;

@@ -10,6 +10,7 @@ import { type Service, services } from "./services.ts";
 import { upSettings } from "./settings.ts";
 
 const ADMIN_KEY_FILE = "admin-key";
+const MASTER_KEY_FILE = "master-key";
 
 /** `toolyard up`: the local servers and every service. They stop in the reverse of the order they start in here. */
 export async function up(given: Environment, resources: AsyncDisposableStack): Promise<void> {
@@ -29,11 +30,16 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
   });
   const knownKey = given.TOOLYARD_ADMIN_KEY || (await folder.read(ADMIN_KEY_FILE));
   const adminKey = knownKey || `ty-${newPassword()}`;
+  const knownMasterKey = given.TOOLYARD_MASTER_KEY || (await folder.read(MASTER_KEY_FILE));
+  const masterKey = knownMasterKey || newPassword();
+  // Saved before the registry starts, since that may at once encrypt with it.
+  if (!knownMasterKey) await folder.write(MASTER_KEY_FILE, `${masterKey}\n`);
   const environment = (): Environment => ({
     ...given,
     ...connections,
     TOOLYARD_REGISTRY_LISTEN: connections.TOOLYARD_REGISTRY_ADDRESS,
     TOOLYARD_ADMIN_KEY: adminKey,
+    TOOLYARD_MASTER_KEY: masterKey,
   });
 
   // A bad setting of any service is refused before anything runs.

@@ -60,7 +60,7 @@ describe("fences", () => {
     expect(read(message).blocks).toMatchObject([{ code: "ls\n" }]);
   });
 
-  test("any code comes back as it was sent, wherever its fence stands", () => {
+  test("any code comes back as it was sent, wherever its fence stands", async () => {
     const piece = fc.constantFrom("x", " ", "\t", "```", "~~~", ">", "- ", "# ", "<a>", "雪", "\u2028", "\\", "&amp;");
     const lines = fc.array(fc.array(piece, { maxLength: 4 }).map((pieces) => pieces.join("")));
     const place = fc.constantFrom(["", ""], ["> ", "> "], ["- ", "  "], ["10. ", "    "], ["> - ", ">   "]);
@@ -74,7 +74,7 @@ describe("fences", () => {
       const expected = sent.map(([code]) => code.map((line) => `${line}\n`).join(""));
       expect(readBlocks(message, 4).blocks.map((block) => block.code)).toEqual(expected);
     });
-    fc.assert(property, { seed: 1, numRuns: 500 });
+    await fc.assert(property, { seed: 1, numRuns: 500 });
   });
 });
 

@@ -5,6 +5,7 @@ export const httpStatusByCode = {
   forbidden: 403,
   not_found: 404,
   conflict: 409,
+  build_required: 409,
   too_large: 413,
   unsupported_media_type: 415,
   validation_failed: 422,
@@ -28,6 +29,8 @@ export interface ErrorDetails {
   param?: string | undefined;
   fields?: FieldProblem[] | undefined;
   retryAfterSeconds?: number | undefined;
+  /** A failed build's. */
+  log?: string | undefined;
 }
 
 /** A failure whose message is written for the caller. Any other error is masked before it leaves a service. */

@@ -65,6 +65,12 @@ export class Bus implements AsyncDisposable {
     this.connection.publish(subject, JSON.stringify(event));
   }
 
+  /** Publishes, and waits until the server has the event, so that it is ahead of any job that the caller then sends. */
+  async announce(subject: string, event: unknown = {}): Promise<void> {
+    this.publish(subject, event);
+    if (this.#connected) await this.connection.flush().catch(() => {});
+  }
+
   /** Calls `onEvent` for each event that fits the schema, until the result is disposed. */
   subscribe<T>(subject: string, schema: z.ZodType<T>, onEvent: (event: T, subject: string) => void): Disposable {
     const subscription = this.connection.subscribe(subject, {

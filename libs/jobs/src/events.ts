@@ -25,10 +25,33 @@ export type BlockResult = z.output<typeof blockResultSchema>;
 export const producedFileSchema = z.object({ id: z.string(), name: z.string(), bytes: z.int() });
 export type ProducedFile = z.output<typeof producedFileSchema>;
 
+export const problemSchema = z.object({
+  kind: z
+    .enum(["input", "output", "raised", "exited", "limit", "environment", "parse", "models", "schema"])
+    .describe("The last four are the stages of a build"),
+  message: z.string(),
+});
+export type Problem = z.output<typeof problemSchema>;
+
+const returnedSchema = z.object({
+  value_json: z.string().nullable().describe("JSON text, so that every number arrives exactly"),
+  problem: problemSchema.nullable(),
+});
+export type Returned = z.output<typeof returnedSchema>;
+
+export const toolUseSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  version: z.int().nullable().describe("Null for a draft"),
+  secret_revisions: z.record(z.string(), z.int()),
+});
+export type ToolUse = z.output<typeof toolUseSchema>;
+
 /** The bulky part of a result. */
 export const transcriptSchema = z.object({
   output: z.string().describe("Standard output and error in the order written, with Toolyard's notes"),
-  job: z.unknown().describe("The job as it was sent"),
+  job_json: z.string().nullable().describe("The job as it was sent"),
+  returned: returnedSchema.optional().describe("What a call of a tool gave, apart from what it printed"),
 });
 export type Transcript = z.output<typeof transcriptSchema>;
 
@@ -50,6 +73,7 @@ export const completedEventSchema = z.object({
     .describe("Why Toolyard refused or lost the job. Code that fails is not an error"),
   blocks: z.array(blockResultSchema).describe("One entry for each block that ran"),
   files: z.array(producedFileSchema),
+  tools: z.array(toolUseSchema).default([]),
   queued_at: z.number().describe("Milliseconds since 1970, as are the next two"),
   started_at: z.number().nullable(),
   finished_at: z.number(),

@@ -107,10 +107,11 @@ export class JobClient implements Disposable {
       error: null,
       blocks: [],
       files: [],
+      tools: [],
       queued_at: now,
       started_at: null,
       finished_at: now,
-      transcript: { output: "", job: null },
+      transcript: { output: "", job_json: null },
     });
   }
 

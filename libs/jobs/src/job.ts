@@ -1,5 +1,6 @@
+import { jsonObjectSchema } from "@toolyard/exact-json";
 import { z } from "zod";
-import { tokenSchema } from "./ids.ts";
+import { newJobId, tokenSchema } from "./ids.ts";
 
 /** Jobs and events carry this, so that neighbouring releases can share a bus. */
 export const SCHEMA_VERSION = 1;
@@ -19,19 +20,41 @@ export const blockSchema = z.strictObject({
 });
 export type Block = z.output<typeof blockSchema>;
 
-export const jobSchema = z.strictObject({
-  v: versionSchema,
-  id: tokenSchema,
-  request_id: z.string().max(128).optional(),
-  blocks: z.array(blockSchema).min(1),
-  files: z.array(z.string().max(128)).default([]).describe("Ids of files to place in the working folder"),
-  stdin: z.string().default("").describe("The standard input of each block that has none of its own"),
-  timeout_seconds: timeoutSchema.default(DEFAULT_TIMEOUT_SECONDS).describe("For each block"),
-  total_timeout_seconds: timeoutSchema.default(DEFAULT_TOTAL_TIMEOUT_SECONDS),
-  stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
+export const callSchema = z.strictObject({
+  tool: z.string().max(200).describe("A typed tool's id or name"),
+  version: z.int().positive().max(1e9).optional().describe("By default, the live one"),
+  arguments: jsonObjectSchema.default({}),
+  draft: z.string().max(64).optional().describe("Tests the draft, which must have this content hash"),
 });
+export type Call = z.output<typeof callSchema>;
+
+const buildSchema = z.strictObject({ tool: z.string().max(200), draft: z.string().max(64) });
+export type Build = z.output<typeof buildSchema>;
+
+export const jobSchema = z
+  .strictObject({
+    v: versionSchema,
+    id: tokenSchema,
+    request_id: z.string().max(128).optional(),
+    blocks: z.array(blockSchema).min(1).optional(),
+    call: callSchema.optional(),
+    build: buildSchema.optional().describe("Installs a draft's packages and reads its schemas"),
+    files: z.array(z.string().max(128)).default([]).describe("Ids of files to place in the working folder"),
+    stdin: z.string().default("").describe("The standard input of each block that has none of its own"),
+    timeout_seconds: timeoutSchema.default(DEFAULT_TIMEOUT_SECONDS).describe("For each block"),
+    total_timeout_seconds: timeoutSchema.default(DEFAULT_TOTAL_TIMEOUT_SECONDS),
+    stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
+  })
+  .refine(({ blocks, call, build }) => [blocks, call, build].filter(Boolean).length === 1, {
+    error: "must have either `blocks` or `call`",
+  });
 export type Job = z.output<typeof jobSchema>;
 export type JobInput = z.input<typeof jobSchema>;
+
+/** A job with the defaults, and a new id unless it has one. */
+export function newJob(fields: Omit<JobInput, "id"> & { id?: string | undefined }): Job {
+  return jobSchema.parse({ ...fields, id: fields.id ?? newJobId() });
+}
 
 /** What the queue holds in place of a job that is too large for a NATS message. */
 export const storedJobSchema = z.strictObject({ v: versionSchema, id: tokenSchema, stored: z.literal(true) });

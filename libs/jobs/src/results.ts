@@ -1,9 +1,21 @@
 import { JetStreamApiCodes, JetStreamApiError } from "@nats-io/jetstream";
+import { type ErrorCode, httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { objectKeys, type Store } from "@toolyard/store";
 import { type Bus, MAX_INLINE_BYTES } from "./bus.ts";
 import { type CompletedEvent, completedEventSchema, type JobResult, transcriptSchema } from "./events.ts";
 import { RESULTS_STREAM } from "./streams.ts";
 import { subjects } from "./subjects.ts";
+
+/** Code that fails is a result. A job that was refused, lost or cancelled is an error to a caller who waits for it. */
+export function throwIfUnfinished(result: JobResult): asserts result is JobResult & { exit_code: number } {
+  const { error, exit_code, status } = result;
+  if (error) {
+    // An executor of a newer release may give a code that this one does not know.
+    const code = Object.hasOwn(httpStatusByCode, error.code) ? (error.code as ErrorCode) : "internal";
+    throw new ToolyardError(code, error.message);
+  }
+  if (exit_code === null) throw new ToolyardError("unavailable", `The job was ${status} before it had finished.`);
+}
 
 /** The terminal results of the last 24 hours: exactly one for each job. */
 export class Results {

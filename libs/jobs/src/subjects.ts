@@ -14,7 +14,7 @@ export const subjects = {
   /** Asks every executor to announce itself now. */
   rollCall: "toolyard.roll-call",
   /** Something that services cache has changed in the registry. */
-  changed: (kind: "key"): string => `toolyard.changed.${kind}`,
+  changed: (kind: "key" | "tool"): string => `toolyard.changed.${kind}`,
 };
 
 export function originOfJobSubject(subject: string): JobOrigin {

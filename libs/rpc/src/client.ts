@@ -23,7 +23,7 @@ export class RpcChannel implements Disposable {
 
   client<Definition>(fullName: string): ClientOf<Definition> {
     const calls = Object.entries(loadService(fullName)).map(([name, method]) => {
-      const call = (request: unknown): Promise<unknown> =>
+      const call = (request: unknown, { deadlineMs = DEADLINE_MS } = {}): Promise<unknown> =>
         new Promise((resolve, reject) => {
           // Waiting for the channel lets a call ride out a restart of the service.
           const metadata = new Metadata({ waitForReady: true });
@@ -34,7 +34,7 @@ export class RpcChannel implements Disposable {
             method.responseDeserialize,
             request,
             metadata,
-            { deadline: Date.now() + DEADLINE_MS },
+            { deadline: Date.now() + deadlineMs },
             (error, response) => (error ? reject(fromStatus(error, this.#serviceName)) : resolve(response)),
           );
         });

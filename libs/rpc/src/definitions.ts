@@ -15,7 +15,7 @@ export type ClientOf<Definition> = {
     infer _ParsedRequest,
     infer ParsedResponse
   >
-    ? (request: Request) => Promise<ParsedResponse>
+    ? (request: Request, options?: { deadlineMs: number }) => Promise<ParsedResponse>
     : never;
 };
 

@@ -1,4 +1,6 @@
 import { hash } from "node:crypto";
+import { ToolyardError } from "@toolyard/errors";
+import type { Caller } from "./registry.ts";
 
 export const SCOPES = ["execute", "chat", "configure", "admin"] as const;
 export type Scope = (typeof SCOPES)[number];
@@ -9,4 +11,18 @@ export const DEFAULT_WORKSPACE = "default";
 /** What the registry stores and is asked for. A fast hash will do, since generated keys are 256 random bits. */
 export function hashKey(secret: string): string {
   return hash("sha256", secret);
+}
+
+export function requireScope(caller: Caller, anyOf: readonly Scope[]): void {
+  if (anyOf.some((scope) => caller.scopes.includes(scope))) return;
+  const needed = anyOf.map((scope) => `"${scope}"`).join(" or ");
+  throw new ToolyardError("forbidden", `This needs a key with the scope ${needed}.`);
+}
+
+export function isAdmin(caller: Caller): boolean {
+  return caller.scopes.includes("admin");
+}
+
+export function ownsOrAdministers(caller: Caller, owner: string): boolean {
+  return caller.owner === owner || isAdmin(caller);
 }

@@ -2,14 +2,24 @@ import type { SettingsOf } from "@toolyard/settings";
 import { z } from "zod";
 import { RpcChannel } from "./client.ts";
 import type { ClientOf, HandlersOf } from "./definitions.ts";
+import type { AuditServiceDefinition } from "./generated/toolyard/registry/v1/AuditService.ts";
 import type { FileServiceDefinition } from "./generated/toolyard/registry/v1/FileService.ts";
 import type { HealthServiceDefinition } from "./generated/toolyard/registry/v1/HealthService.ts";
 import type { KeyServiceDefinition } from "./generated/toolyard/registry/v1/KeyService.ts";
+import type { ToolRunServiceDefinition } from "./generated/toolyard/registry/v1/ToolRunService.ts";
+import type { ToolServiceDefinition } from "./generated/toolyard/registry/v1/ToolService.ts";
+import type { VaultServiceDefinition } from "./generated/toolyard/registry/v1/VaultService.ts";
 import type { RpcServer } from "./server.ts";
 
+export type { Caller__Output as Caller } from "./generated/toolyard/registry/v1/Caller.ts";
 export type { File__Output as FileRecord } from "./generated/toolyard/registry/v1/File.ts";
 export type { Key__Output as KeyRecord } from "./generated/toolyard/registry/v1/Key.ts";
 export type { KeyReach__Output as KeyReach } from "./generated/toolyard/registry/v1/KeyReach.ts";
+export type { OpenToolResponse__Output as OpenedTool } from "./generated/toolyard/registry/v1/OpenToolResponse.ts";
+export type { ResolvedTool__Output as ResolvedTool } from "./generated/toolyard/registry/v1/ResolvedTool.ts";
+export type { Secret__Output as SecretRecord } from "./generated/toolyard/registry/v1/Secret.ts";
+export type { SecretReference__Output as SecretReference } from "./generated/toolyard/registry/v1/SecretReference.ts";
+export type { ToolQuery } from "./generated/toolyard/registry/v1/ToolQuery.ts";
 
 export const serviceTokenSettings = {
   TOOLYARD_SERVICE_TOKEN: z.string().min(16).describe("The password of internal gRPC calls"),
@@ -24,12 +34,20 @@ interface RegistryDefinitions {
   files: FileServiceDefinition;
   health: HealthServiceDefinition;
   keys: KeyServiceDefinition;
+  audit: AuditServiceDefinition;
+  tools: ToolServiceDefinition;
+  toolRuns: ToolRunServiceDefinition;
+  vault: VaultServiceDefinition;
 }
 
 const serviceNames: Record<keyof RegistryDefinitions, string> = {
   files: "toolyard.registry.v1.FileService",
   health: "toolyard.registry.v1.HealthService",
   keys: "toolyard.registry.v1.KeyService",
+  audit: "toolyard.registry.v1.AuditService",
+  tools: "toolyard.registry.v1.ToolService",
+  toolRuns: "toolyard.registry.v1.ToolRunService",
+  vault: "toolyard.registry.v1.VaultService",
 };
 
 export type RegistryClient = { [Name in keyof RegistryDefinitions]: ClientOf<RegistryDefinitions[Name]> };

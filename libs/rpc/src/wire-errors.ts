@@ -12,6 +12,7 @@ const statusByCode: Record<ErrorCode, status> = {
   forbidden: status.PERMISSION_DENIED,
   not_found: status.NOT_FOUND,
   conflict: status.ABORTED,
+  build_required: status.FAILED_PRECONDITION,
   too_large: status.INVALID_ARGUMENT,
   unsupported_media_type: status.INVALID_ARGUMENT,
   validation_failed: status.INVALID_ARGUMENT,

@@ -1,6 +1,9 @@
 /** Where each kind of object lives in the bucket. */
 export const objectKeys = {
   file: (workspace: string, fileId: string): string => `files/${workspace}/${fileId}`,
+  /** A tool's code, by its SHA-256. */
+  bundle: (workspace: string, hash: string): string => `bundles/${workspace}/${hash}`,
+  environment: (id: string): string => `environments/${id}.tar.zst`,
   /** A job that is too large for a NATS message, until it has run. */
   job: (workspace: string, jobId: string): string => `jobs/${workspace}/${jobId}.json`,
   /** The code and output of a finished job, when they are too large for a NATS message. */

@@ -8,6 +8,7 @@ import { Room } from "./queue/room.ts";
 import { Worker } from "./queue/worker.ts";
 import type { ExecutionSettings } from "./settings.ts";
 import { openTemplates } from "./templates/open-templates.ts";
+import { Tools } from "./tools/tools.ts";
 
 export { prepareDefaultEnvironment } from "./environments/default-environment.ts";
 export { SANDBOX_VARIABLES, WORKING_FOLDER } from "./sandbox/policy.ts";
@@ -16,14 +17,17 @@ export { executionSettings, folderSettings } from "./settings.ts";
 /** Starts an executor. Disposing it lets its running jobs finish. */
 export async function startExecution(settings: ExecutionSettings, log: Logger): Promise<AsyncDisposable> {
   await using resources = new AsyncDisposableStack();
-  const templates = await openTemplates(settings, log, resources);
   const store = resources.use(await Store.open(settings));
+  const templates = await openTemplates(settings, store, log, resources);
   const registry = resources.use(connectToRegistry(settings));
   const bus = resources.use(await Bus.connect(settings, "execution", log));
   const cancellations = resources.use(new Cancellations(bus));
+  const tools = resources.use(new Tools(bus, registry, store));
   const results = new Results(bus, store);
   const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
-  resources.use(await Worker.start({ settings, templates, registry, store, bus, results, cancellations, log }, room));
+  resources.use(
+    await Worker.start({ settings, templates, tools, registry, store, bus, results, cancellations, log }, room),
+  );
   resources.use(announce(bus, settings, room));
   return resources.move();
 }

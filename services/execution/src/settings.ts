@@ -2,6 +2,7 @@ import { busSettings, DEFAULT_POOL, tokenSchema } from "@toolyard/jobs";
 import { registryClientSettings } from "@toolyard/rpc";
 import { countSetting, GiB, MiB, type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
 import { storeSettings } from "@toolyard/store";
+import { toolLimits } from "@toolyard/tools";
 import { z } from "zod";
 
 export const folderSettings = {
@@ -16,6 +17,7 @@ export const sandboxSettings = {
   TOOLYARD_JOB_PROCESSES: countSetting(256, "A job's processes and threads"),
   TOOLYARD_JOB_FOLDER_BYTES: countSetting(GiB, "The size of a job's working folder, and of its /tmp"),
   TOOLYARD_TEMPLATE_MEMORY_BYTES: countSetting(2 * GiB, "The memory of all templates; the least used make way"),
+  TOOLYARD_ENVIRONMENT_CACHE_BYTES: countSetting(20 * GiB, "Disk for tools' packages; the least used make way"),
   TOOLYARD_SANDBOX_UID: countSetting(60900, "The user and group that sandboxes run as when the executor is root"),
   TOOLYARD_USE_CGROUPS: z
     .stringbool()
@@ -34,6 +36,9 @@ export const executionSettings = {
   ...registryClientSettings,
   ...sharedLimits,
   ...sandboxSettings,
+  ...toolLimits,
+  TOOLYARD_PYTHON_INDEX_URL: z.url().optional().describe("The index that tools' pins come from; by default, PyPI"),
+  TOOLYARD_MAX_ENVIRONMENT_BYTES: countSetting(4 * GiB, "One tool's packages, unpacked"),
   TOOLYARD_POOL: tokenSchema.default(DEFAULT_POOL).describe("The pool whose jobs this executor takes"),
   TOOLYARD_MAX_RUNNING_JOBS: countSetting(256, "The most jobs at once; fewer are taken when memory or CPU is short"),
   TOOLYARD_MAX_OUTPUT_BYTES: countSetting(4 * MiB, "A job's output; past this, its head and tail are kept"),

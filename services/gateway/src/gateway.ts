@@ -1,7 +1,8 @@
 import type { JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
-import type { RegistryClient } from "@toolyard/rpc";
+import type { RegistryClient, ResolvedTool } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
+import type { ToolCache } from "@toolyard/tools";
 import type { Traffic } from "./http/traffic.ts";
 import type { KeyCache } from "./keys/key-cache.ts";
 import type { GatewaySettings } from "./settings.ts";
@@ -14,5 +15,6 @@ export interface Gateway {
   store: Store;
   jobs: JobClient;
   keys: KeyCache;
+  tools: ToolCache<ResolvedTool>;
   traffic: Traffic;
 }

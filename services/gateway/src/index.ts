@@ -3,7 +3,9 @@ import { Bus, JobClient, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
+import { ToolCache } from "@toolyard/tools";
 import { z } from "zod";
+import { auditRoutes } from "./audit/routes.ts";
 import { chatRoutes } from "./chat/routes.ts";
 import { fileRoutes } from "./files/routes.ts";
 import type { Gateway } from "./gateway.ts";
@@ -15,8 +17,14 @@ import { openPorts, type Port } from "./ports.ts";
 import type { GatewaySettings } from "./settings.ts";
 import { healthRoutes } from "./status/health.ts";
 import { modelRoutes } from "./status/models.ts";
+import { callRoutes } from "./tools/call-routes.ts";
+import { draftRoutes } from "./tools/draft-routes.ts";
+import { versionRoutes } from "./tools/version-routes.ts";
+import { vaultRoutes } from "./vault/routes.ts";
 
 export { type GatewaySettings, gatewaySettings } from "./settings.ts";
+
+const managementRoutes = [keyRoutes, draftRoutes, versionRoutes, callRoutes, vaultRoutes, auditRoutes];
 
 export interface RunningGateway extends AsyncDisposable {
   /** For each port that is on, such as `http://127.0.0.1:5005`. */
@@ -31,7 +39,8 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
   const jobs = resources.use(new JobClient(bus, store, log));
   const keys = new KeyCache((key_hash) => registry.keys.Authenticate({ key_hash }));
   resources.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => keys.clear()));
-  const gateway: Gateway = { settings, log, registry, store, jobs, keys, traffic: new Traffic(log) };
+  const tools = resources.use(new ToolCache(bus, (query) => registry.toolRuns.ResolveTool(query)));
+  const gateway: Gateway = { settings, log, registry, store, jobs, keys, tools, traffic: new Traffic(log) };
 
   const urls: RunningGateway["urls"] = {};
   for (const port of openPorts(settings)) {
@@ -51,7 +60,7 @@ async function addRoutes(app: App, gateway: Gateway, port: Port): Promise<void> 
   modelRoutes(app);
   chatRoutes(app, gateway, port);
   fileRoutes(app, gateway);
-  if (port.name === "agent") keyRoutes(app, gateway);
+  if (port.name === "agent") for (const addManagement of managementRoutes) addManagement(app, gateway);
   await app.ready();
 }
 

@@ -1,8 +1,10 @@
 import { ToolyardError } from "@toolyard/errors";
-import { Bus, Results } from "@toolyard/jobs";
+import { Bus, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { RpcServer, serveRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
+import { Audit } from "./audit/audit.ts";
+import { Changes } from "./audit/changes.ts";
 import { connectToMongo, reportingOutages } from "./database/connect.ts";
 import { migrate } from "./database/migrations.ts";
 import { FileIndex } from "./files/file-index.ts";
@@ -10,8 +12,16 @@ import { fileService } from "./files/file-service.ts";
 import { History } from "./history/history.ts";
 import { followResults } from "./history/result-feed.ts";
 import { configuredKeys } from "./keys/configured-keys.ts";
-import { openKeyService } from "./keys/key-service.ts";
+import { openKeys } from "./keys/key-service.ts";
+import { StoredObjects } from "./objects/stored-objects.ts";
+import { keepSweeping } from "./retention.ts";
 import type { RegistrySettings } from "./settings.ts";
+import { toolRunService } from "./tools/run-service.ts";
+import { toolService } from "./tools/tool-service.ts";
+import { ToolStore } from "./tools/tool-store.ts";
+import { Cipher } from "./vault/cipher.ts";
+import { Vault } from "./vault/vault.ts";
+import { vaultService } from "./vault/vault-service.ts";
 
 export { type RegistrySettings, registrySettings } from "./settings.ts";
 
@@ -27,19 +37,36 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const store = resources.use(await Store.open(settings));
   const bus = resources.use(await Bus.connect(settings, "registry", log));
 
-  const files = new FileIndex(database, new Results(bus, store), settings.TOOLYARD_RETENTION_DAYS);
+  const jobs = resources.use(new JobClient(bus, store, log));
+  const audit = new Audit(database);
+  const changes = new Changes(audit, bus);
+  const vault = await Vault.open(database, new Cipher(settings));
+  const registry = {
+    tools: new ToolStore(database),
+    objects: new StoredObjects(database, store),
+    vault,
+    changes,
+    jobs,
+  };
+  const keys = await openKeys(database, bus, changes, configuredKeys(settings));
+  const files = new FileIndex(database, jobs.results, settings.TOOLYARD_RETENTION_DAYS);
   const history = new History(database);
   resources.use(
-    await followResults(bus, log, async (jobs) => {
-      await Promise.all([files.addProduced(jobs), history.add(jobs)]);
+    await followResults(bus, log, async (finished) => {
+      await Promise.all([files.addProduced(finished), history.add(finished), audit.recordRuns(finished)]);
     }),
   );
+  resources.use(keepSweeping(registry, log));
 
   const server = resources.use(new RpcServer(settings.TOOLYARD_SERVICE_TOKEN, log));
   serveRegistry(server, {
-    files: reportingOutages(fileService(files, store)),
+    files: reportingOutages(fileService(files, store, audit)),
     health: reportingOutages({ Ping: () => database.command({ ping: 1 }) }),
-    keys: reportingOutages(await openKeyService(database, bus, configuredKeys(settings))),
+    keys: reportingOutages(keys.service),
+    audit: reportingOutages(audit.service()),
+    tools: reportingOutages(toolService(registry)),
+    toolRuns: reportingOutages(toolRunService(registry, keys.find)),
+    vault: reportingOutages(vaultService(registry)),
   });
   const address = settings.TOOLYARD_REGISTRY_LISTEN;
   const port = await server.listen(address).catch((cause: unknown) => {

@@ -5,6 +5,7 @@ import { storeSettings } from "@toolyard/store";
 import { z } from "zod";
 import { databaseSettings } from "./database/connect.ts";
 import { keySettings } from "./keys/configured-keys.ts";
+import { vaultSettings } from "./vault/cipher.ts";
 
 export const registrySettings = {
   TOOLYARD_REGISTRY_LISTEN: z
@@ -14,6 +15,7 @@ export const registrySettings = {
     .describe("Where the registry serves gRPC, as host:port; port 0 takes a free one"),
   TOOLYARD_RETENTION_DAYS: sharedLimits.TOOLYARD_RETENTION_DAYS,
   ...keySettings,
+  ...vaultSettings,
   ...databaseSettings,
   ...serviceTokenSettings,
   ...busSettings,

@@ -22,15 +22,16 @@ _MOST_ENTRIES_SEARCHED = 2000
 _MOST_SOURCE_BYTES = 1 << 22
 
 
-def needs_cold_start(script: str, variables: Iterable[str], preloaded: Preloaded) -> bool:
+def needs_cold_start(script: str, search_path: list[str], variables: Iterable[str], preloaded: Preloaded) -> bool:
     """Errs towards a cold start, which costs only time."""
     if not preloaded.variables_read.isdisjoint(variables):
         return True
+    script = os.path.abspath(script)
     source = _read(script)
     # A script that edits its path may import from any folder.
     searches_everywhere = b"sys.path" in source
     sources = [source]
-    for count, entry in enumerate(_entries(os.path.dirname(script), searches_everywhere)):
+    for count, entry in enumerate(_entries(search_path, searches_everywhere)):
         if count > _MOST_ENTRIES_SEARCHED or entry.name in _READ_ON_IMPORT:
             return True
         name, _, extension = entry.name.partition(".")
@@ -51,10 +52,9 @@ def _depends_on_imports(source: bytes, preloaded: Preloaded) -> bool:
     return b".py" in source and any(n.decode() in preloaded.top_level_names for n in _NAMED_MODULE_FILE.findall(source))
 
 
-def _entries(script_folder: str, everywhere: bool) -> Iterator[os.DirEntry[str]]:
-    """What is in the script's folder and the working folder, and in the folders below that could be packages."""
-    working_folder = os.getcwd()
-    roots = {script_folder, working_folder}
+def _entries(search_path: list[str], everywhere: bool) -> Iterator[os.DirEntry[str]]:
+    """What is on the search path and in the working folder, and in the folders below that could be packages."""
+    roots = {*search_path, os.getcwd()}
     pending = list(roots)
     while pending:
         folder = pending.pop()

@@ -1,6 +1,7 @@
 """A template's one job of its own, which shows the pages that a typical job touches."""
 
 import json
+import os
 
 from .hot_pages import PageRanges
 from .wire import Channel
@@ -18,9 +19,10 @@ print(end="")
 
 def dress_rehearsal(supervisor: Channel) -> tuple[PageRanges, PageRanges]:
     """Returns the supervisor's pages and the runner's."""
-    script = ".rehearsal.py"
+    script = "/tmp/.rehearsal.py"
     supervisor.send({"type": "write", "path": script, "append": False, "returned": False, "executable": True}, _SCRIPT)
-    supervisor.send({"type": "run", "program": "python", "script": script, "variables": {}, "is_rehearsal": True})
+    run = {"program": "python", "script": script, "search_path": [os.getcwd()], "variables": {}, "is_rehearsal": True}
+    supervisor.send({"type": "run", **run})
     supervisor.send({"type": "collect", "limits": {"files": 1, "file_bytes": 1000, "total_bytes": 1000}})
     supervisor.send({"type": "list_pages"})
     printed = b""

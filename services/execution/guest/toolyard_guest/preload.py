@@ -3,6 +3,7 @@
 import importlib
 import os
 import random
+import site
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -37,10 +38,12 @@ class Preloaded:
             reseed()
 
 
-def preload(imports: list[str]) -> Preloaded:
+def preload(imports: list[str], own_packages: str | None) -> Preloaded:
     """Raises, or writes output, if the libraries cannot be held in a template; the executor then does without it."""
     for name in _EVERYDAY_MODULES.split():
         importlib.import_module(name)
+    if own_packages:
+        _add_user_packages(own_packages)
     with _recording(random.Random, "seed") as seedings, _recording(type(os.environ), "__getitem__") as lookups:
         for name in imports:
             importlib.import_module(name)
@@ -60,6 +63,18 @@ def preload(imports: list[str]) -> Preloaded:
     for name in [name for name in sys.modules if name.startswith(__package__)]:
         del sys.modules[name]
     return Preloaded(bool(imports), reseeders, {name for _, name in lookups})
+
+
+def _add_user_packages(base: str) -> None:
+    """Puts a tool's packages after the standard library and ahead of the default ones, for child processes too.
+
+    It is not left to the interpreter's start, since the code in .pth files must not run before the filter is on.
+    """
+    os.environ["PYTHONUSERBASE"] = base
+    site.USER_BASE = site.USER_SITE = None
+    default_packages = sys.path.pop()
+    site.addsitedir(site.getusersitepackages())
+    sys.path.append(default_packages)
 
 
 @contextmanager

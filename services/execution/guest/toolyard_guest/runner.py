@@ -15,12 +15,14 @@ from .preload import Preloaded
 from .rehearsals import rehearse
 from .script import run_as_main
 from .shutdown import shut_down
+from .tasks import run_task
 from .wire import Channel, Message
 
 FINISHED_SIGNAL = signal.SIGRTMIN
 SUPERVISOR_SIGNALS = (signal.SIGCHLD, FINISHED_SIGNAL)
 _SUPERVISOR_PID = 1
 _CANNOT_START = 127
+_GUEST_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 
 class Ending(NamedTuple):
@@ -92,32 +94,46 @@ def _run(order: Message, preloaded: Preloaded) -> NoReturn:
     if order["variables"]:
         os.environ.update(order["variables"])
     if program == "python" and not _is_unfit_for_warmth(script, order, preloaded):
-        _run_warm(script, order.get("is_rehearsal", False))
+        _run_warm(order)
+    arguments = [f"{_GUEST_FOLDER}/task.py", order["task"], script] if order.get("task") else [script]
+    if program == "python" and not order.get("task"):
+        _pass_on_search_path(script, order["search_path"])
     # Python ignores these, and that would be inherited.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
     try:
-        os.execvp(sys.executable if program == "python" else program, [program, script])
+        os.execvp(sys.executable if program == "python" else program, [program, *arguments])
     except OSError as error:
         print(f"{program}: {error.strerror}", file=sys.stderr)
         os._exit(_CANNOT_START)
 
 
+def _pass_on_search_path(script: str, search_path: list[str]) -> None:
+    """Python has no option for this, and PYTHONPATH alone would reach the script's children too."""
+    if search_path != [os.path.dirname(os.path.abspath(script))]:
+        os.environ.update(
+            PYTHONSAFEPATH="1",
+            PYTHONPATH=os.pathsep.join(filter(None, (f"{_GUEST_FOLDER}/cold", os.environ.get("PYTHONPATH")))),
+            TOOLYARD_SEARCH_PATH=os.pathsep.join(search_path),
+        )
+
+
 def _is_unfit_for_warmth(script: str, order: Message, preloaded: Preloaded) -> bool:
     try:
-        return needs_cold_start(os.path.abspath(script), order["variables"], preloaded)
+        return needs_cold_start(script, order["search_path"], order["variables"], preloaded)
     except OSError:
         return True
 
 
-def _run_warm(script: str, is_rehearsal: bool) -> NoReturn:
+def _run_warm(order: Message) -> NoReturn:
+    script, task, is_rehearsal = order["script"], order.get("task"), order.get("is_rehearsal")
     # The script may replace anything in `os`.
     get_pid, leave = os.getpid, os._exit
     own_pid = get_pid()
     gc.freeze()
     if is_rehearsal:
         rehearse()
-    status = shut_down(run_as_main(script))
+    status = shut_down(run_task(task, script) if task else run_as_main(script, order["search_path"]))
     if is_rehearsal:
         print(json.dumps(touched_pages()))
     if status < 0:

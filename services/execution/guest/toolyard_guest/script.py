@@ -27,12 +27,12 @@ _run_c_file.argtypes = (
 )
 
 
-def run_as_main(path: str) -> int:
+def run_as_main(path: str, search_path: list[str]) -> int:
     """Returns the exit status, or minus the signal that the process should die of."""
     absolute = os.path.abspath(path)
     sys.argv = [path]
     sys.orig_argv = [sys.executable, path]
-    sys.path.insert(0, os.path.dirname(absolute))
+    sys.path[:0] = search_path
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(
         __loader__=SourceFileLoader("__main__", absolute),
@@ -45,7 +45,7 @@ def run_as_main(path: str) -> int:
     _flush_quietly()
     if error is None:
         return 0
-    return _exit_status(error) if isinstance(error, SystemExit) else _report(error)
+    return exit_status(error) if isinstance(error, SystemExit) else _report(error)
 
 
 def _execute(path: bytes, namespace: dict[str, object]) -> BaseException | None:
@@ -67,7 +67,7 @@ def _flush_quietly() -> None:
             continue
 
 
-def _exit_status(request: SystemExit) -> int:
+def exit_status(request: SystemExit) -> int:
     if request.code is None:
         return 0
     if isinstance(request.code, int):
@@ -84,7 +84,7 @@ def _report(error: BaseException) -> int:
     sys.last_type, sys.last_traceback = type(error), error.__traceback__
     hook_error = call_on_empty_stack(sys.excepthook, type(error), error, error.__traceback__)
     if isinstance(hook_error, SystemExit):
-        return _exit_status(hook_error)
+        return exit_status(hook_error)
     if hook_error is not None:
         for heading, shown in (("Error in sys.excepthook:", hook_error), ("\nOriginal exception was:", error)):
             print(heading, file=sys.stderr)

@@ -25,7 +25,7 @@ def serve(control_fd: int) -> NoReturn:
     confinement = Confinement(start["policy"])
     limit_template(start["policy"])
     del sys.path[0]
-    preloaded = preload(start["imports"])
+    preloaded = preload(start["imports"], start["own_packages"])
     control.send({"type": "preloaded", "modules": list(sys.modules)})
     _Template(control, start["policy"], confinement, preloaded).serve()
 

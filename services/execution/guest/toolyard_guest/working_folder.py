@@ -22,8 +22,8 @@ class WorkingFolder:
         """A file that is not `returned` is left out of the results unless the job changes it."""
         path: str = order["path"]
         if not order["append"]:
-            if "/" in path:
-                os.makedirs(os.path.dirname(path), exist_ok=True)
+            if (folder := os.path.dirname(path)) and not os.access(folder, os.F_OK):
+                os.makedirs(folder)
             # An earlier block may have left a link or a pipe by this name.
             if os.access(path, os.F_OK, follow_symlinks=False):
                 os.unlink(path)
@@ -45,7 +45,8 @@ class WorkingFolder:
         """Files past a limit are named but not sent. The executor checks the limits again."""
         sent_files = sent_bytes = 0
         left_out: dict[str, list[str]] = {}
-        for path, status in self._changed_files(left_out):
+        only = limits.get("only")
+        for path, status in _regular_file(only) if only else self._changed_files(left_out):
             if status.st_size > limits["file_bytes"]:
                 left_out.setdefault("file_bytes", []).append(path)
             elif sent_files == limits["files"]:
@@ -79,6 +80,14 @@ class WorkingFolder:
                 elif stat.S_ISREG(status.st_mode) and self._placed.get(path) != _version(status):
                     yield path, status
             folders += reversed(subfolders)
+
+
+def _regular_file(path: str) -> list[tuple[str, os.stat_result]]:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return []
+    return [(path, status)] if stat.S_ISREG(status.st_mode) else []
 
 
 def _version(status: os.stat_result) -> tuple[int, int, int]:

@@ -9,7 +9,7 @@ import type { FolderSettings } from "../settings.ts";
 import { ensureCachedFolder } from "./cached-folder.ts";
 
 export const PYTHON_VERSION = "3.13";
-const LOCK_FILE = join(import.meta.dirname, "../../default-environment/requirements.txt");
+export const LOCK_FILE = join(import.meta.dirname, "../../default-environment/requirements.txt");
 
 /** Installs the locked default packages into the cache, once, and returns their folder. */
 export async function prepareDefaultEnvironment(settings: FolderSettings, log: Logger): Promise<string> {

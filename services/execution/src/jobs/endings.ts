@@ -1,8 +1,9 @@
 import { constants } from "node:os";
-import type { BlockResult } from "@toolyard/jobs";
+import type { BlockResult, TerminalStatus } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import type { Ending } from "../sandbox/sandbox.ts";
 import type { SandboxSettings } from "../settings.ts";
+import type { Output } from "./output.ts";
 
 export const TIMEOUT_EXIT_CODE = 124;
 const SIGNAL_EXIT_BASE = 128;
@@ -19,7 +20,7 @@ export interface Verdict {
 }
 
 export function timeoutVerdict({ kind, seconds }: TimeLimit): Verdict {
-  const what = kind === "timeout" ? "the block ran past its limit" : "the request ran past its total limit";
+  const what = kind === "timeout" ? "the code ran past its limit" : "the request ran past its total limit";
   return { exitCode: TIMEOUT_EXIT_CODE, limit: kind, note: `Timeout: ${what} of ${seconds} s.` };
 }
 
@@ -51,6 +52,26 @@ export function judge(ending: Ending & { kind: "ended" }, time: TimeLimit, setti
     case null:
       return status < 0 ? { exitCode, limit, note: `Killed by ${signalName(-status)}.` } : { exitCode, limit };
   }
+}
+
+export function statusOf({ exitCode, limit }: Verdict): TerminalStatus {
+  if (limit === "timeout" || limit === "total_timeout") return "timed_out";
+  return exitCode === 0 ? "succeeded" : "failed";
+}
+
+export function blockResult(
+  ending: Ending & { kind: "ended" },
+  verdict: Verdict,
+  startedAt: number,
+  output: Output,
+): BlockResult {
+  return {
+    exit_code: verdict.exitCode,
+    wall_ms: Math.round((performance.now() - startedAt) * 10) / 10,
+    cpu_ms: ending.cpuMs,
+    peak_memory_bytes: ending.peakMemoryBytes,
+    limit_hit: verdict.limit ?? (output.isPastLimit ? "output" : null),
+  };
 }
 
 function signalName(number: number): string {

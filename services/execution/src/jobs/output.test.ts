@@ -18,7 +18,7 @@ function written(bytes: Buffer, sizes: number[]) {
   return { streamed, text: output.finish() };
 }
 
-test("how the writes are split changes nothing, and what was streamed starts the text", () => {
+test("how the writes are split changes nothing, and what was streamed starts the text", async () => {
   const property = fc.property(fc.string({ unit: "binary", maxLength: 150, size: "max" }), pieces, (source, sizes) => {
     const bytes = Buffer.from(source);
     const { streamed, text } = written(bytes, sizes);
@@ -28,5 +28,5 @@ test("how the writes are split changes nothing, and what was streamed starts the
     const [head, tail] = text.split(/\n?\[\d+ bytes of output left out: .*\]\n/);
     expect([source.startsWith(head), source.endsWith(tail)]).toEqual([true, true]);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -1,5 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 import { formatBytes } from "@toolyard/settings";
+import { type Secrets, StreamMasker } from "../tools/masking.ts";
 
 const NEWLINE = 0x0a;
 /** The share of the limit that goes to the end of the output. That part is not streamed as it is written. */
@@ -12,6 +13,7 @@ export class Output {
   readonly #tailBytes: number;
   readonly #onText: (text: string) => void;
   readonly #tail: Buffer[] = [];
+  #masker: StreamMasker | undefined;
   #head = "";
   #headRoom: number;
   #tailLength = 0;
@@ -30,7 +32,20 @@ export class Output {
     return this.#droppedBytes + this.#tailLength > this.#tailBytes;
   }
 
+  /** From now on, these become `***`. */
+  hide(secrets: Secrets): void {
+    this.#masker = secrets.isEmpty ? undefined : new StreamMasker(secrets);
+  }
+
   write(bytes: Buffer): void {
+    this.#append(this.#masker?.write(bytes) ?? bytes);
+  }
+
+  #flush(): void {
+    if (this.#masker) this.#append(this.#masker.flush());
+  }
+
+  #append(bytes: Buffer): void {
     if (bytes.length === 0) return;
     this.#isAtLineStart = bytes.at(-1) === NEWLINE;
     const forHead = bytes.subarray(0, this.#headRoom);
@@ -45,7 +60,9 @@ export class Output {
 
   /** Toolyard's own words, on a line of their own. */
   note(text: string): void {
+    this.#flush();
     this.write(Buffer.from(`${this.#isAtLineStart ? "" : "\n"}${text}\n`));
+    this.#flush();
   }
 
   #keepInTail(bytes: Buffer): void {
@@ -59,6 +76,7 @@ export class Output {
   }
 
   finish(): string {
+    this.#flush();
     const tail = Buffer.concat(this.#tail);
     if (!this.isPastLimit) return this.#head + this.#decoder.end(tail);
     let start = tail.length - this.#tailBytes;

@@ -1,4 +1,6 @@
+import { posix } from "node:path";
 import type { Block } from "@toolyard/jobs";
+import { WORKING_FOLDER } from "../sandbox/policy.ts";
 import { type Language, languageOf } from "./languages.ts";
 import { pathInsideFolder } from "./paths.ts";
 
@@ -12,10 +14,13 @@ export interface BlockFile {
 
 /** What to do with one block. */
 export type Step =
-  | { action: "run"; file: BlockFile; language: Language; stdin: string | undefined }
+  | { action: "run"; file: BlockFile; language: Language; stdin: string | undefined; importFolder: string }
   | { action: "save"; file: BlockFile }
   | { action: "pass"; note: string }
   | { action: "refuse"; note: string };
+
+/** An unnamed script is kept out of the working folder, where code would take it for data, unless it must be there. */
+const FINDS_FILES_BY_ITS_PATH = /__file__|argv\[0\]|dirname.{0,4}\$\{?(?:0|BASH_SOURCE)/;
 
 /** The steps of a job. A refusal is the last: the blocks after it are neither saved nor run. */
 export function planSteps(blocks: Block[]): Step[] {
@@ -28,16 +33,30 @@ function planStep(block: Block, number: number): Step {
   const { code, filename, stdin } = block;
   const path = filename === undefined ? undefined : pathInsideFolder(filename);
   if (filename !== undefined && path === undefined) {
-    return { action: "refuse", note: `Block ${number} names a file outside the working folder: ${filename}` };
+    return { action: "refuse", note: `Block ${number} must name a file inside the working folder, not ${filename}` };
   }
   const kind = languageOf(block);
   const language = typeof kind === "string" ? undefined : kind;
   if (language && block.execute) {
-    // Beside the other files, so that it can import them, but hidden from `ls` and `*`.
-    const file = { path: path ?? `.block-${number}.${language.extensions[0]}`, code, isNamed: !!path, language };
-    return { action: "run", file, language, stdin };
+    const folder = FINDS_FILES_BY_ITS_PATH.test(code) ? "" : "/tmp/";
+    const file = {
+      path: path ?? `${folder}.block-${number}.${language.extensions[0]}`,
+      code,
+      isNamed: !!path,
+      language,
+    };
+    return {
+      action: "run",
+      file,
+      language,
+      stdin,
+      importFolder: posix.join(WORKING_FOLDER, posix.dirname(path ?? "")),
+    };
   }
-  if (kind === "unknown" && block.execute) return { action: "refuse", note: `unknown language ${block.language}` };
+  if (kind === "unknown" && block.execute) {
+    const cure = `Block ${number} cannot run. To save it instead, open it with "# filename: NAME" and "# execution: false".`;
+    return { action: "refuse", note: `${cure}\nunknown language ${block.language}` };
+  }
   if (path) return { action: "save", file: { path, code, isNamed: true, language } };
   const reason = block.execute ? `it is ${block.language}, not code,` : "it is marked not to run";
   return { action: "pass", note: `Block ${number} was passed over: ${reason} and has no file name.` };

@@ -1,5 +1,6 @@
 import type { JsMsg } from "@nats-io/jetstream";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
+import { parseExact } from "@toolyard/exact-json";
 import {
   type Bus,
   type Job,
@@ -16,9 +17,10 @@ import {
 import type { Logger } from "@toolyard/logging";
 import { objectKeys } from "@toolyard/store";
 import { z } from "zod";
-import { JobRun, type Outcome, type RunContext } from "../jobs/job-run.ts";
+import type { Outcome, RunContext } from "../jobs/attempt.ts";
 import { Output } from "../jobs/output.ts";
 import { ProducedFiles } from "../jobs/produced-files.ts";
+import { runJob } from "../jobs/run-job.ts";
 import type { Cancellations } from "./cancellations.ts";
 import { ProgressEvents } from "./progress-events.ts";
 
@@ -55,7 +57,7 @@ export class Delivery {
     this.#origin = originOfJobSubject(message.subject);
     this.#attempt = message.info.deliveryCount;
     // A message without a usable id still gets a result, under a name that an operator can trace.
-    this.#body = envelopeSchema.safeParse(parseJson(message.string())).data ?? { id: `malformed-${message.seq}` };
+    this.#body = envelopeSchema.safeParse(parseJob(message.string())).data ?? { id: `malformed-${message.seq}` };
     this.#produced = new ProducedFiles(context.store, this.#origin.workspace, (index) =>
       producedFileId(this.#body.id, this.#attempt, index),
     );
@@ -120,8 +122,14 @@ export class Delivery {
       (text) => job.stream_output && events.addOutput(text),
     );
     const { signal } = this.#stop;
-    const run = new JobRun(this.#context, { job, workspace, output, produced: this.#produced, signal, resources });
-    const outcome = await run.run();
+    const outcome = await runJob(this.#context, {
+      job,
+      origin: this.#origin,
+      output,
+      produced: this.#produced,
+      signal,
+      resources,
+    });
     if (outcome.status === "cancelled" && signal.reason === HANDED_BACK) throw HANDED_BACK;
     return this.#result(outcome, output.finish(), startedAt);
   }
@@ -130,7 +138,7 @@ export class Delivery {
     const { store, settings } = this.#context;
     const body =
       this.#body.stored && storedJobSchema.safeParse(this.#body).success
-        ? parseJson((await store.get(objectKeys.job(this.#origin.workspace, this.#body.id))).toString())
+        ? parseJob((await store.get(objectKeys.job(this.#origin.workspace, this.#body.id))).toString())
         : this.#body;
     const parsed = jobSchema.safeParse(body);
     if (!parsed.success) {
@@ -139,7 +147,7 @@ export class Delivery {
         `The job is malformed: ${z.prettifyError(parsed.error).slice(0, 2000)}`,
       );
     }
-    if (parsed.data.blocks.length > settings.TOOLYARD_MAX_BLOCKS) {
+    if ((parsed.data.blocks?.length ?? 0) > settings.TOOLYARD_MAX_BLOCKS) {
       throw new ToolyardError(
         "too_large",
         `The job has more than the limit of ${settings.TOOLYARD_MAX_BLOCKS} blocks.`,
@@ -152,7 +160,7 @@ export class Delivery {
     return { ...this.#result({ status, exit_code: null, blocks: [], files: [] }, "", null), error: { code, message } };
   }
 
-  #result(outcome: Outcome, output: string, startedAt: number | null): JobResult {
+  #result({ returned, tools = [], ...outcome }: Outcome, output: string, startedAt: number | null): JobResult {
     return {
       v: SCHEMA_VERSION,
       id: this.#body.id,
@@ -161,11 +169,12 @@ export class Delivery {
       key_id: this.#origin.keyId,
       attempt: this.#attempt,
       ...outcome,
+      tools,
       error: null,
       queued_at: this.#message.time.getTime(),
       started_at: startedAt,
       finished_at: Date.now(),
-      transcript: { output, job: this.#job ?? null },
+      transcript: { output, job_json: this.#job ? JSON.stringify(this.#job) : null, returned },
     };
   }
 
@@ -174,9 +183,12 @@ export class Delivery {
   }
 }
 
-function parseJson(text: string): unknown {
+function parseJob(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const body = JSON.parse(text);
+    // A tool's arguments must keep every digit; the job's other numbers are ordinary ones.
+    if (body.call?.arguments) body.call.arguments = (parseExact(text) as typeof body).call.arguments;
+    return body;
   } catch {
     return undefined;
   }

@@ -6,7 +6,9 @@ import { PYTHON_VERSION } from "../environments/default-environment.ts";
 import type { SandboxSettings } from "../settings.ts";
 
 export const WORKING_FOLDER = "/mnt/data";
-const RUNTIME = "/opt/runtime";
+export const RUNTIME = "/opt/runtime";
+/** The packages of a tool that has pins. */
+export const OWN_PACKAGES = "/opt/packages";
 const GUEST = "/opt/toolyard";
 /** Each job's private /tmp hides these two from it. */
 const EXECUTOR_SOCKET = "/tmp/.executor";
@@ -45,17 +47,19 @@ export interface Mount {
 export interface TemplatePaths {
   guest: string;
   packages: string;
+  ownPackages: string | undefined;
   socket: string;
   cgroups: string | undefined;
 }
 
 export function templateMounts(
   settings: SandboxSettings,
-  { guest, packages, socket, cgroups }: TemplatePaths,
+  { guest, packages, ownPackages, socket, cgroups }: TemplatePaths,
 ): Mount[] {
   return [
     { source: settings.TOOLYARD_RUNTIME, target: RUNTIME },
     { source: packages, target: `${RUNTIME}/${STANDARD_LIBRARY}/site-packages` },
+    ...(ownPackages ? [{ source: ownPackages, target: `${OWN_PACKAGES}/${STANDARD_LIBRARY}/site-packages` }] : []),
     { source: guest, target: GUEST },
     ...GUEST_ETC_FILES.map((name) => ({ source: join(guest, "etc", name), target: `/etc/${name}` })),
     { source: socket, target: EXECUTOR_SOCKET },
@@ -63,19 +67,26 @@ export function templateMounts(
   ];
 }
 
-/** bubblewrap's arguments for a template, which write the template's process id to descriptor 4. */
-export function bubblewrapArguments(settings: SandboxSettings, mounts: Mount[]): string[] {
+/** bubblewrap's arguments for anything that Toolyard confines, but for the network. */
+export function confinementArguments(mounts: Mount[], tmpBytes: number): string[] {
   return [
-    ...["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"],
-    ...["--uid", "1000", "--gid", "1000", "--hostname", "sandbox"],
-    ...["--as-pid-1", "--new-session", "--die-with-parent", "--info-fd", "4"],
-    ...["--proc", "/proc", "--dev", "/dev", "--size", String(settings.TOOLYARD_JOB_FOLDER_BYTES), "--tmpfs", "/tmp"],
+    ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"],
+    ...["--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--new-session", "--die-with-parent"],
+    ...["--proc", "/proc", "--dev", "/dev", "--size", String(tmpBytes), "--tmpfs", "/tmp"],
     ...SYSTEM_PATHS.filter(existsSync).flatMap((path) =>
       lstatSync(path).isSymbolicLink() && !path.startsWith("/etc/")
         ? ["--symlink", readlinkSync(path), path]
         : ["--ro-bind", path, path],
     ),
     ...mounts.flatMap(({ source, target, writable }) => [writable ? "--bind" : "--ro-bind", source, target]),
+  ];
+}
+
+/** bubblewrap's arguments for a template, which write the template's process id to descriptor 4. */
+export function templateArguments(settings: SandboxSettings, mounts: Mount[]): string[] {
+  return [
+    ...confinementArguments(mounts, settings.TOOLYARD_JOB_FOLDER_BYTES),
+    ...["--unshare-net", "--as-pid-1", "--info-fd", "4"],
     ...["python", "python3"].flatMap((name) => ["--symlink", `${RUNTIME}/bin/python3`, `/opt/bin/${name}`]),
     ...["--symlink", "/proc/self/mounts", "/etc/mtab", "--symlink", "/tmp", "/var/tmp"],
     ...["--symlink", `${GUEST}/bin/pip`, "/opt/bin/pip3", "--dir", WORKING_FOLDER, "--chdir", WORKING_FOLDER],

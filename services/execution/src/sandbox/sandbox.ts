@@ -1,6 +1,7 @@
 import type { MemoryWatch } from "../memory/memory-guard.ts";
 import type { Frame, FrameSocket } from "./frames.ts";
 import type { LeftOutFiles, SupervisorMessage } from "./messages.ts";
+import { WORKING_FOLDER } from "./policy.ts";
 
 export interface WriteOptions {
   /** Whether the file is among the job's results even if nothing changes it. */
@@ -12,6 +13,10 @@ export interface Command {
   /** `python` runs in the warm interpreter; any other is started from the sandbox's PATH. */
   program: string;
   script: string;
+  /** Instead of running the script, the guest does this to it. */
+  task?: string;
+  /** The start of `sys.path`; by default, the working folder. */
+  searchPath?: string[];
   stdin: string;
   variables?: Record<string, string>;
   timeoutMs: number;
@@ -34,6 +39,8 @@ export interface FileLimits {
   files: number;
   file_bytes: number;
   total_bytes: number;
+  /** Asks for this one file, from anywhere in the sandbox, in place of the working folder's changes. */
+  only?: string;
 }
 
 export interface Collection {
@@ -82,8 +89,19 @@ export class Sandbox implements Disposable {
     }
   }
 
-  async run({ program, script, stdin, variables = {}, timeoutMs, signal, onOutput }: Command): Promise<Ending> {
-    this.#frames.send({ type: "run", program, script, variables }, Buffer.from(stdin));
+  async run(command: Command): Promise<Ending> {
+    const {
+      program,
+      script,
+      task,
+      stdin,
+      variables = {},
+      searchPath = [WORKING_FOLDER],
+      timeoutMs,
+      signal,
+      onOutput,
+    } = command;
+    this.#frames.send({ type: "run", program, script, task, variables, search_path: searchPath }, Buffer.from(stdin));
     let hasTimedOut = false;
     using _deadline = setTimeout(() => {
       hasTimedOut = true;

@@ -1,5 +1,7 @@
 import type { Logger } from "@toolyard/logging";
+import type { Store } from "@toolyard/store";
 import { prepareDefaultEnvironment } from "../environments/default-environment.ts";
+import { EnvironmentCache } from "../environments/environment-cache.ts";
 import { openCgroups } from "../memory/cgroups.ts";
 import type { MemoryGuards } from "../memory/memory-guard.ts";
 import { openWatchdog } from "../memory/watchdog.ts";
@@ -12,13 +14,15 @@ import { Templates } from "./templates.ts";
 /** Readies the sandbox and proves that it confines. There is no unsandboxed mode to fall back on. */
 export async function openTemplates(
   settings: SandboxSettings,
+  store: Store,
   log: Logger,
   resources: AsyncDisposableStack,
 ): Promise<Templates> {
   const packages = await prepareDefaultEnvironment(settings, log);
   const guest = await prepareGuestFiles(settings.TOOLYARD_CACHE);
   const memory = resources.use(openMemoryGuards(settings, log));
-  const templates = resources.use(new Templates({ settings, guest, packages, memory, log }));
+  const environments = resources.use(await EnvironmentCache.open(settings, store));
+  const templates = resources.use(new Templates({ settings, guest, packages, environments, memory, log }));
   await selfTest(templates, settings);
   log.info({ memory_limit: memory.kind }, "the sandbox passed its self-test");
   for (const entry of settings.TOOLYARD_PRELOAD.split(",")) {

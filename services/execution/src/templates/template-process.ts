@@ -5,17 +5,20 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Duplex, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import type { EnvironmentLease } from "../environments/environment-cache.ts";
 import type { MemoryGuard } from "../memory/memory-guard.ts";
 import { sandboxUser, spawnBubblewrap } from "../sandbox/bubblewrap.ts";
 import { FrameSocket } from "../sandbox/frames.ts";
 import { type TemplateMessage, templateMessageSchema } from "../sandbox/messages.ts";
-import { guestPolicy, templateMounts } from "../sandbox/policy.ts";
+import { guestPolicy, OWN_PACKAGES, templateArguments, templateMounts } from "../sandbox/policy.ts";
 import type { SandboxSettings } from "../settings.ts";
 
 export interface TemplateOptions {
   settings: SandboxSettings;
   guest: string;
   packages: string;
+  /** A tool's packages. The template gives the lease back when it ends. */
+  environment: EnvironmentLease | undefined;
   imports: string[];
   memory: MemoryGuard;
   signal: AbortSignal;
@@ -36,9 +39,11 @@ const MAX_PRINTED_LENGTH = 4000;
 
 /** Takes over `options.memory`, and releases it with the process. */
 export async function startTemplateProcess(options: TemplateOptions): Promise<TemplateProcess> {
-  const { settings, guest, packages, imports, memory } = options;
+  const { settings, guest, packages, environment, imports, memory } = options;
+  const ownPackages = environment?.folder;
   await using resources = new AsyncDisposableStack();
   resources.use(memory);
+  resources.use(environment);
 
   // The bind mount keeps the socket reachable for the template, so its name can go as soon as that has started.
   using folder = mkdtempDisposableSync(join(tmpdir(), "toolyard-"));
@@ -49,10 +54,11 @@ export async function startTemplateProcess(options: TemplateOptions): Promise<Te
   const user = sandboxUser(settings);
   if (user !== undefined) for (const path of [folder.path, socket]) chownSync(path, user, user);
 
-  const child = spawnBubblewrap(
-    settings,
-    templateMounts(settings, { guest, packages, socket, cgroups: memory.cgroups }),
-  );
+  const mounts = templateMounts(settings, { guest, packages, ownPackages, socket, cgroups: memory.cgroups });
+  // Descriptor 3 is the control socket.
+  const child = spawnBubblewrap(settings, mounts, (staged) => templateArguments(settings, staged), {
+    stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"],
+  });
   let printed = "";
   const keep = (chunk: Buffer | Error): void => {
     if (printed.length < MAX_PRINTED_LENGTH) printed += chunk;
@@ -83,7 +89,8 @@ export async function startTemplateProcess(options: TemplateOptions): Promise<Te
   if (info) pid = JSON.parse(info)["child-pid"];
   const started = await control.receive();
   if (pid && started) memory.adopt(pid);
-  control.send({ imports, policy: guestPolicy(settings, memory.cgroups !== undefined) });
+  const policy = guestPolicy(settings, memory.cgroups !== undefined);
+  control.send({ imports, policy, own_packages: ownPackages ? OWN_PACKAGES : null });
   const preloaded = await control.receive();
   giveUp.removeEventListener("abort", kill);
   if (preloaded?.type !== "preloaded") {

@@ -19,7 +19,6 @@ const FORK_TIMEOUT_MS = 60_000;
 
 /** A template and its spares: sandboxes that are forked and confined ahead of demand. */
 export class Template implements AsyncDisposable {
-  readonly imports: readonly string[];
   lastUsedAt = performance.now();
   readonly #process: TemplateProcess;
   readonly #memory: MemoryGuard;
@@ -31,8 +30,7 @@ export class Template implements AsyncDisposable {
   #inUse = 0;
   #refillTimer: NodeJS.Timeout | undefined;
 
-  private constructor(process: TemplateProcess, { imports, memory }: TemplateOptions) {
-    this.imports = imports;
+  private constructor(process: TemplateProcess, { memory }: TemplateOptions) {
     this.#process = process;
     this.#memory = memory;
     process.onSpare((socket) => void this.#admit(socket));

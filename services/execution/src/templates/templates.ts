@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Logger } from "@toolyard/logging";
 import { LRUCache } from "lru-cache";
+import type { EnvironmentCache } from "../environments/environment-cache.ts";
 import type { MemoryGuards } from "../memory/memory-guard.ts";
 import { STANDARD_LIBRARY } from "../sandbox/policy.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -12,14 +13,25 @@ export interface TemplatesOptions {
   settings: SandboxSettings;
   guest: string;
   packages: string;
+  environments: EnvironmentCache;
   memory: MemoryGuards;
   log: Logger;
 }
 
+/** What a template holds. The empty environment is the default packages alone. */
+interface Recipe {
+  environment: string;
+  imports: string[];
+}
+
+const BARE: Recipe = { environment: "", imports: [] };
 /** A one-off import is not worth a template. */
 const USES_BEFORE_TEMPLATE = 2;
 const RETRY_UNFIT_MS = 10 * 60_000;
 const MAX_TEMPLATES = 48;
+const MAX_QUEUED = 8;
+
+const keyOf = ({ environment, imports }: Recipe): string => `${environment}:${imports.join()}`;
 
 /**
  * Picks the template for a job, and makes new ones as libraries get used.
@@ -27,103 +39,127 @@ const MAX_TEMPLATES = 48;
  */
 export class Templates implements AsyncDisposable {
   readonly #options: TemplatesOptions;
-  readonly #index: ModuleIndex;
   readonly #closing = new AbortController();
-  /** The templates that hold libraries, by their imports. */
-  readonly #warm = new Map<string, Template>();
+  readonly #running = new Map<string, Recipe & { template: Template }>();
+  readonly #starting = new Map<string, Promise<Template>>();
+  readonly #indexes = new LRUCache<string, ModuleIndex>({ max: 500 });
   readonly #uses = new LRUCache<string, number>({ max: 1000 });
   readonly #unfit = new LRUCache<string, true>({ max: 1000, ttl: RETRY_UNFIT_MS });
   readonly #queued = new Set<string>();
-  /** Templates are made one at a time, so that they take at most one core from the jobs. */
-  #making: Promise<void> = Promise.resolve();
-  #bare: Promise<Template> | undefined;
+  /** Templates that no job waits for are made one at a time, so that they take at most one core. */
+  #background: Promise<void> = Promise.resolve();
 
   constructor(options: TemplatesOptions) {
     this.#options = options;
-    const library = join(options.settings.TOOLYARD_RUNTIME, STANDARD_LIBRARY);
-    this.#index = new ModuleIndex([library, join(library, "lib-dynload"), options.packages]);
   }
 
   /** A fresh sandbox for code that imports these dotted names. */
-  async take(names: Iterable<string>): Promise<Sandbox> {
-    const bare = await this.#bareTemplate();
-    const imports = this.#librariesAmong(names, bare);
-    let best = bare;
-    for (const template of this.#warm.values()) {
-      const fits = template.isAlive && template.imports.every((name) => imports.includes(name));
-      if (fits && template.modules.size > best.modules.size) best = template;
+  async take(names: string[], environment = ""): Promise<Sandbox> {
+    using lease = environment ? await this.#options.environments.lease(environment) : undefined;
+    const imports = this.#librariesAmong(names, await this.#obtain(BARE), lease?.folder);
+    let best: Template | undefined;
+    for (const { template, ...recipe } of this.#running.values()) {
+      if (recipe.environment !== environment || !template.isAlive) continue;
+      const fits = recipe.imports.every((name) => imports.includes(name));
+      if (fits && template.modules.size > (best?.modules.size ?? 0)) best = template;
     }
-    if (!imports.every((name) => best.modules.has(name))) this.#noteUse(imports);
-    return best.take();
+    const chosen = best ?? (await this.#obtain({ environment, imports: [] }));
+    if (!imports.every((name) => chosen.modules.has(name))) this.#noteUse({ environment, imports });
+    return await chosen.take();
   }
 
   /** Makes a template in the background. */
   async preload(names: string[]): Promise<void> {
-    this.#enqueue(this.#librariesAmong(names, await this.#bareTemplate()));
+    this.#enqueue({ environment: "", imports: this.#librariesAmong(names, await this.#obtain(BARE)) });
   }
 
-  #librariesAmong(names: Iterable<string>, bare: Template): string[] {
-    return [...this.#index.resolve(names).difference(bare.modules)].sort();
+  #librariesAmong(names: string[], bare: Template, ownPackages = ""): string[] {
+    let index = this.#indexes.get(ownPackages);
+    if (!index) {
+      const library = join(this.#options.settings.TOOLYARD_RUNTIME, STANDARD_LIBRARY);
+      index = new ModuleIndex(
+        [library, join(library, "lib-dynload"), ownPackages, this.#options.packages].filter(Boolean),
+      );
+      this.#indexes.set(ownPackages, index);
+    }
+    return [...index.resolve(names).difference(bare.modules)].sort();
   }
 
-  async #bareTemplate(): Promise<Template> {
-    const current = this.#bare;
-    const template = await current?.catch(() => undefined);
-    if (template?.isAlive) return template;
-    if (this.#bare === current || !this.#bare) this.#bare = this.#start([]);
-    return this.#bare;
+  #noteUse(recipe: Recipe): void {
+    const uses = (this.#uses.get(keyOf(recipe)) ?? 0) + 1;
+    this.#uses.set(keyOf(recipe), uses);
+    if (uses >= USES_BEFORE_TEMPLATE && this.#queued.size < MAX_QUEUED) this.#enqueue(recipe);
   }
 
-  #noteUse(imports: string[]): void {
-    const uses = (this.#uses.get(imports.join()) ?? 0) + 1;
-    this.#uses.set(imports.join(), uses);
-    // While others wait to be made, this one waits for its next use, so that the queue cannot grow.
-    if (uses >= USES_BEFORE_TEMPLATE && this.#queued.size < 8) this.#enqueue(imports);
-  }
-
-  #enqueue(imports: string[]): void {
-    const key = imports.join();
-    if (!key || this.#queued.has(key) || this.#unfit.has(key) || this.#warm.get(key)?.isAlive) return;
+  #enqueue(recipe: Recipe): void {
+    const key = keyOf(recipe);
+    if (this.#queued.has(key) || this.#unfit.has(key)) return;
     this.#queued.add(key);
-    this.#making = this.#making.then(async () => {
-      const { log } = this.#options;
-      try {
-        this.#warm.set(key, await this.#start(imports));
-        log.info({ imports }, "made a template");
-        await this.#evict();
-      } catch (error) {
+    this.#background = this.#background.then(async () => {
+      await this.#obtain(recipe).catch((error: Error) => {
         this.#unfit.set(key, true);
-        if (!this.#closing.signal.aborted) log.info({ imports, reason: (error as Error).message }, "made no template");
-      } finally {
-        this.#queued.delete(key);
-        this.#uses.delete(key);
-      }
+        if (!this.#closing.signal.aborted)
+          this.#options.log.info({ ...recipe, reason: error.message }, "made no template");
+      });
+      this.#queued.delete(key);
+      this.#uses.delete(key);
     });
   }
 
-  async #start(imports: string[]): Promise<Template> {
-    const { signal } = this.#closing;
-    signal.throwIfAborted();
-    return Template.start({ ...this.#options, imports, signal, memory: this.#options.memory.forTemplate() });
+  async #obtain(recipe: Recipe): Promise<Template> {
+    const key = keyOf(recipe);
+    const running = this.#running.get(key)?.template;
+    if (running?.isAlive) return running;
+    const starting = this.#starting.get(key) ?? this.#start(recipe).finally(() => this.#starting.delete(key));
+    this.#starting.set(key, starting);
+    return starting;
   }
 
-  async #evict(): Promise<void> {
-    const byAge = [...this.#warm].sort(([, a], [, b]) => a.lastUsedAt - b.lastUsedAt);
-    let bytes = byAge.reduce((total, [, template]) => total + template.residentBytes, 0);
-    for (const [key, template] of byAge) {
-      const isCrowded =
-        bytes > this.#options.settings.TOOLYARD_TEMPLATE_MEMORY_BYTES || this.#warm.size > MAX_TEMPLATES;
-      if (template.isAlive && !(isCrowded && template.isIdle)) continue;
-      this.#warm.delete(key);
-      bytes -= template.residentBytes;
+  async #start(recipe: Recipe): Promise<Template> {
+    const { environments, memory, log } = this.#options;
+    const { signal } = this.#closing;
+    signal.throwIfAborted();
+    const environment = recipe.environment ? await environments.lease(recipe.environment) : undefined;
+    const { imports } = recipe;
+    const template = await Template.start({
+      ...this.#options,
+      environment,
+      imports,
+      signal,
+      memory: memory.forTemplate(),
+    });
+    log.info(recipe, "made a template");
+    await this.#makeRoom(template.residentBytes);
+    this.#running.set(keyOf(recipe), { ...recipe, template });
+    return template;
+  }
+
+  async #makeRoom(neededBytes: number): Promise<void> {
+    const { settings, environments, log } = this.#options;
+    const isCrowded = (): boolean =>
+      this.#running.size >= MAX_TEMPLATES ||
+      this.#running.values().reduce((total, { template }) => total + template.residentBytes, neededBytes) >
+        settings.TOOLYARD_TEMPLATE_MEMORY_BYTES;
+    await this.#retire(isCrowded);
+    await environments
+      .trim((id) => this.#retire((recipe) => recipe.environment === id))
+      .catch((err: unknown) => log.warn({ err }, "could not remove an environment"));
+  }
+
+  /** Ends the idle templates that are unwanted, the least recently used first. */
+  async #retire(isUnwanted: (recipe: Recipe) => boolean): Promise<void> {
+    const byAge = [...this.#running].sort(([, a], [, b]) => a.template.lastUsedAt - b.template.lastUsedAt);
+    for (const [key, entry] of byAge) {
+      const { template } = entry;
+      if (template.isAlive && (key === keyOf(BARE) || !template.isIdle || !isUnwanted(entry))) continue;
+      if (this.#running.get(key) === entry) this.#running.delete(key);
       await template[Symbol.asyncDispose]();
     }
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort();
-    await this.#making;
-    const bare = await this.#bare?.catch(() => undefined);
-    await Promise.all([bare, ...this.#warm.values()].map((template) => template?.[Symbol.asyncDispose]()));
+    await Promise.allSettled([this.#background, ...this.#starting.values()]);
+    await Promise.all(this.#running.values().map(({ template }) => template[Symbol.asyncDispose]()));
   }
 }

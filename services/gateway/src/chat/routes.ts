@@ -1,7 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
+import { requireScope } from "@toolyard/rpc";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
-import { requireScope } from "../http/access.ts";
 import type { App } from "../http/app.ts";
 import type { Port } from "../ports.ts";
 import { completionSchema, type Outcome, toCompletion } from "./completion.ts";

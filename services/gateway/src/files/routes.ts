@@ -6,10 +6,10 @@ import { create as contentDisposition } from "content-disposition";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
+import { pageSchema, toPage } from "../http/pages.ts";
 import {
   deletedFileSchema,
   fileIdSchema,
-  fileListSchema,
   fileQuerySchema,
   fileSchema,
   toFileObject,
@@ -55,13 +55,12 @@ export function fileRoutes(app: App, gateway: Gateway): void {
         operationId: "listFiles",
         summary: "List the workspace's uploaded and produced files",
         querystring: fileQuerySchema,
-        response: { 200: fileListSchema },
+        response: { 200: pageSchema(fileSchema) },
       },
     },
     async ({ caller: { workspace }, query: { order, ...page } }) => {
       const { files, has_more } = await registry.files.ListFiles({ workspace, ...page, oldest_first: order === "asc" });
-      const ends = { first_id: files[0]?.id ?? null, last_id: files.at(-1)?.id ?? null };
-      return { object: "list" as const, data: files.map(toFileObject), ...ends, has_more };
+      return toPage(files.map(toFileObject), has_more);
     },
   );
 
@@ -102,8 +101,8 @@ export function fileRoutes(app: App, gateway: Gateway): void {
       config,
       schema: { operationId: "deleteFile", summary: "Delete a file", params, response: { 200: deletedFileSchema } },
     },
-    async ({ caller: { workspace }, params: { id } }) => {
-      await registry.files.DeleteFile({ workspace, id });
+    async ({ caller, params: { id } }) => {
+      await registry.files.DeleteFile({ workspace: caller.workspace, id, by_key_id: caller.id });
       return { id, object: "file" as const, deleted: true };
     },
   );

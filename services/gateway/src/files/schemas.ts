@@ -33,14 +33,6 @@ export const fileSchema = z.object({
   status: z.literal("processed"),
 });
 
-export const fileListSchema = z.object({
-  object: z.literal("list"),
-  data: z.array(fileSchema),
-  first_id: z.string().nullable(),
-  last_id: z.string().nullable(),
-  has_more: z.boolean(),
-});
-
 export const deletedFileSchema = z.object({ id: z.string(), object: z.literal("file"), deleted: z.boolean() });
 
 export function toFileObject(file: FileRecord): z.input<typeof fileSchema> {

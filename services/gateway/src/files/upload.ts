@@ -43,7 +43,14 @@ export async function receiveUpload(request: FastifyRequest, gateway: Gateway): 
     }
     if (!stored) throw needsOneFile();
     const { purpose, "expires_after[seconds]": seconds } = parseInput(uploadFieldsSchema, Object.fromEntries(texts));
-    return await registry.files.AddFile({ workspace, id, ...stored, purpose, expires_after_seconds: seconds });
+    return await registry.files.AddFile({
+      by_key_id: request.caller.id,
+      workspace,
+      id,
+      ...stored,
+      purpose,
+      expires_after_seconds: seconds,
+    });
   } catch (error) {
     if (stored) await store.remove(key).catch((err: unknown) => log.warn({ err, key }, "could not remove an upload"));
     throw error;

@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import type { KeyRecord, Scope } from "@toolyard/rpc";
+import { type KeyRecord, requireScope, type Scope } from "@toolyard/rpc";
 import type { FastifyRequest, RouteOptions } from "fastify";
 import type { KeyCache } from "../keys/key-cache.ts";
 
@@ -24,14 +24,9 @@ export function requireDeclaredAccess({ method, url, config }: RouteOptions): vo
 export async function checkAccess(request: FastifyRequest, keys: KeyCache): Promise<void> {
   const { access } = request.routeOptions.config;
   if (access === "public") return;
-  const secret = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1];
-  if (!secret) throw new ToolyardError("invalid_api_key", 'No API key was given. Send "Authorization: Bearer <key>".');
+  const secret = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? request.headers["x-slng-api-key"];
+  if (typeof secret !== "string")
+    throw new ToolyardError("invalid_api_key", 'No API key was given. Send "Authorization: Bearer <key>".');
   request.caller = await keys.authenticate(secret);
   requireScope(request.caller, access);
-}
-
-export function requireScope(caller: KeyRecord, anyOf: readonly Scope[]): void {
-  if (anyOf.some((scope) => caller.scopes.includes(scope))) return;
-  const needed = anyOf.map((scope) => `"${scope}"`).join(" or ");
-  throw new ToolyardError("forbidden", `This needs a key with the scope ${needed}.`);
 }

@@ -2,6 +2,7 @@ import { type ErrorCode, httpStatusByCode, ToolyardError } from "@toolyard/error
 import { formatBytes } from "@toolyard/settings";
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
+import { inSlngTerms, isSlngRoute, slngCode } from "./slng.ts";
 
 /** Serves both OpenAI's clients, which read `error`, and h2oGPTe's, which read `detail`. */
 export const errorBodySchema = z.object({
@@ -12,6 +13,7 @@ export const errorBodySchema = z.object({
     param: z.string().nullable(),
     code: z.string(),
     request_id: z.string(),
+    log: z.string().optional().describe("A failed build's"),
     fields: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
   }),
 });
@@ -28,7 +30,7 @@ const DISCARD_MS = 30_000;
 
 /** Puts Fastify's complaints in words that name the cure, and masks anything unexpected. */
 export function explain(thrown: unknown, request: FastifyRequest): ToolyardError {
-  if (thrown instanceof ToolyardError) return thrown;
+  if (thrown instanceof ToolyardError) return isSlngRoute(request) ? inSlngTerms(thrown, request) : thrown;
   const { code, statusCode = 500, message } = thrown as FastifyError;
   if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
     const limit = formatBytes(request.routeOptions.bodyLimit);
@@ -51,7 +53,15 @@ export function reportError(request: FastifyRequest, error: ToolyardError): z.in
   const type = specialTypes[code] ?? (httpStatusByCode[code] < 500 ? "invalid_request_error" : "server_error");
   return {
     detail: message,
-    error: { message, type, param: details.param ?? null, code, request_id: request.id, fields: details.fields },
+    error: {
+      message,
+      type,
+      param: details.param ?? null,
+      code: isSlngRoute(request) ? slngCode(code) : code,
+      request_id: request.id,
+      fields: details.fields,
+      log: details.log,
+    },
   };
 }
 

@@ -1,6 +1,14 @@
 import { ToolyardError } from "@toolyard/errors";
+import { parseExact } from "@toolyard/exact-json";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
+
+declare module "fastify" {
+  interface FastifyContextConfig {
+    /** The body holds values for a tool, whose numbers must keep every digit. */
+    hasExactNumbers?: boolean;
+  }
+}
 
 const MAX_PROBLEMS = 8;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -8,10 +16,11 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 /** Takes JSON bodies and no others. An empty one counts as none, since some clients label every request as JSON. */
 export function readJsonBodies(app: FastifyInstance): void {
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser<Buffer>("application/json", { parseAs: "buffer" }, (_request, bytes, done) => {
+  app.addContentTypeParser<Buffer>("application/json", { parseAs: "buffer" }, (request, bytes, done) => {
+    const parse = request.routeOptions.config.hasExactNumbers ? parseExact : JSON.parse;
     let body: unknown;
     try {
-      body = bytes.length > 0 ? JSON.parse(utf8.decode(bytes)) : undefined;
+      body = bytes.length > 0 ? parse(utf8.decode(bytes)) : undefined;
     } catch (error) {
       return done(new ToolyardError("invalid_request", `The body is not valid JSON: ${(error as Error).message}`));
     }
@@ -36,6 +45,13 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown, at: Property
   const parsed = schema.safeParse(input, { error: (issue) => (issue.input === undefined ? "is required" : undefined) });
   if (parsed.success) return parsed.data;
   const fields = parsed.error.issues
+    .flatMap((issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys
+            .slice(0, MAX_PROBLEMS)
+            .map((key) => ({ path: [...issue.path, key], message: "Extra inputs are not permitted" }))
+        : issue,
+    )
     .slice(0, MAX_PROBLEMS)
     .map(({ path, message }) => ({ path: z.core.toDotPath([...at, ...path]), message }));
   const message = fields.map(({ path, message }) => `${path || "The request"}: ${message}`).join("; ");

@@ -1,4 +1,10 @@
-import { type Collection, type Document, MongoBulkWriteError, type OptionalUnlessRequiredId } from "mongodb";
+import {
+  type Collection,
+  type Document,
+  MongoBulkWriteError,
+  MongoServerError,
+  type OptionalUnlessRequiredId,
+} from "mongodb";
 
 const DUPLICATE_KEY = 11000;
 
@@ -19,6 +25,10 @@ export async function insertMissing<T extends Document>(
     const refusals = error instanceof MongoBulkWriteError ? [error.writeErrors].flat() : [];
     if (refusals.length === 0 || refusals.some(({ code }) => code !== DUPLICATE_KEY)) throw error;
   }
+}
+
+export function isDuplicateKey(error: unknown): boolean {
+  return error instanceof MongoServerError && error.code === DUPLICATE_KEY;
 }
 
 /** A time as the wire carries it. */

@@ -34,6 +34,37 @@ const migrations: Migration[] = [
     name: "index executions",
     apply: (database) => database.collection("executions").createIndex({ workspace: 1, finished_at: 1, _id: 1 }),
   },
+  {
+    number: 4,
+    name: "index tools, the vault and the audit trail",
+    apply: (database) =>
+      Promise.all([
+        database.collection("tools").createIndexes([
+          {
+            key: { workspace: 1, taken_name: 1 },
+            unique: true,
+            partialFilterExpression: { taken_name: { $exists: true } },
+          },
+          { key: { workspace: 1, vault_names: 1 } },
+          { key: { objects: 1 } },
+          { key: { deleted_at: 1 }, sparse: true },
+        ]),
+        database
+          .collection("tool_versions")
+          .createIndexes([
+            { key: { tool_id: 1, number: 1 } },
+            { key: { workspace: 1, vault_names: 1 } },
+            { key: { objects: 1 } },
+          ]),
+        database.collection("objects").createIndex({ pins: 1 }, { sparse: true }),
+        database.collection("secrets").createIndex({ workspace: 1, name: 1 }, { unique: true }),
+        database
+          .collection("audit")
+          .createIndexes(
+            ["", "targets", "action"].map((by) => ({ key: { workspace: 1, ...(by && { [by]: 1 }), _id: 1 } })),
+          ),
+      ]),
+  },
 ];
 
 export async function migrate(database: Db, log: Logger): Promise<void> {

@@ -3,6 +3,7 @@ import { ToolyardError } from "@toolyard/errors";
 import { type Bus, randomHex, subjects } from "@toolyard/jobs";
 import { DEFAULT_WORKSPACE, hashKey, type KeyReach, type KeyRecord, type RegistryHandlers } from "@toolyard/rpc";
 import type { Collection, Db, Filter } from "mongodb";
+import type { Changes } from "../audit/changes.ts";
 import { toSeconds } from "../database/documents.ts";
 import type { ConfiguredKey } from "./configured-keys.ts";
 
@@ -21,11 +22,13 @@ interface KeyDocument {
   setting?: string;
 }
 
-export async function openKeyService(
-  database: Db,
-  bus: Bus,
-  configured: ConfiguredKey[],
-): Promise<RegistryHandlers["keys"]> {
+export interface Keys {
+  service: RegistryHandlers["keys"];
+  /** The key that sent a job, if it is still good. */
+  find(workspace: string, id: string): Promise<KeyRecord>;
+}
+
+export async function openKeys(database: Db, bus: Bus, changes: Changes, configured: ConfiguredKey[]): Promise<Keys> {
   const keys = database.collection<KeyDocument>("keys");
   await Promise.all(configured.map((key) => register(keys, key)));
   // Gateways may remember a key that has just left the settings.
@@ -38,7 +41,13 @@ export async function openKeyService(
   const within = (reach: KeyReach | null): Filter<KeyDocument> =>
     reach?.every_workspace ? current : { ...current, workspace: reach?.workspace ?? "" };
 
-  return {
+  async function find(workspace: string, id: string): Promise<KeyRecord> {
+    const key = await keys.findOne({ ...current, _id: id, workspace, expires_at: { $not: { $lte: new Date() } } });
+    if (!key) throw new ToolyardError("invalid_api_key", "The job's key is unknown, revoked or expired.");
+    return toRecord(key);
+  }
+
+  const service: RegistryHandlers["keys"] = {
     // Gateways ask about a key in use a few times a minute, which is often enough to note its last use.
     async Authenticate({ key_hash }) {
       const key = await keys.findOneAndUpdate({ ...current, hash: key_hash }, { $max: { last_used_at: new Date() } });
@@ -46,7 +55,7 @@ export async function openKeyService(
       return toRecord(key);
     },
 
-    async CreateKey({ name, workspace, owner, scopes, expires_at }) {
+    async CreateKey({ name, workspace, owner, scopes, expires_at, by_key_id }) {
       const id = newKeyId();
       const secret = `ty-${randomBytes(32).toString("hex")}`;
       const key: KeyDocument = {
@@ -60,6 +69,7 @@ export async function openKeyService(
         expires_at: expires_at === undefined ? undefined : new Date(expires_at * 1000),
       };
       await keys.insertOne(key);
+      await changes.toKeys({ id: by_key_id, workspace }, "key.created", [id, name], { owner: key.owner, scopes });
       return { key: toRecord(key), secret };
     },
 
@@ -67,17 +77,18 @@ export async function openKeyService(
       return { keys: await keys.find(within(reach)).sort({ created_at: -1 }).map(toRecord).toArray() };
     },
 
-    async RevokeKey({ reach, id }) {
+    async RevokeKey({ reach, id, by_key_id }) {
       const key = await keys.findOne({ ...within(reach), _id: id });
       if (!key) throw new ToolyardError("not_found", `No key has the id "${id}".`, { param: "id" });
       if (key.setting) {
         throw new ToolyardError("conflict", `This key is set in ${key.setting}. Remove it there and restart Toolyard.`);
       }
       await keys.updateOne({ _id: id }, { $set: { revoked_at: new Date() } });
-      bus.publish(subjects.changed("key"));
+      await changes.toKeys({ id: by_key_id, workspace: key.workspace }, "key.revoked", [id, key.name]);
       return toRecord(key);
     },
   };
+  return { service, find };
 }
 
 /** Gives a key from the settings a document, so that it keeps its id and last use from one start to the next. */

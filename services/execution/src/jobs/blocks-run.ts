@@ -1,46 +1,17 @@
-import type { BlockResult, Job, ProducedFile, TerminalStatus } from "@toolyard/jobs";
-import type { RegistryClient } from "@toolyard/rpc";
-import type { Store } from "@toolyard/store";
+import type { Block, BlockResult } from "@toolyard/jobs";
 import type { FileLimits, Sandbox } from "../sandbox/sandbox.ts";
-import type { ExecutionSettings } from "../settings.ts";
 import { importedNames } from "../templates/imports.ts";
-import type { Templates } from "../templates/templates.ts";
-import { judge, type TimeLimit, timeoutVerdict, type Verdict } from "./endings.ts";
+import type { Attempt, Outcome, RunContext } from "./attempt.ts";
+import { blockResult, judge, statusOf, type TimeLimit, timeoutVerdict, type Verdict } from "./endings.ts";
 import { findInputFiles } from "./input-files.ts";
 import { PYTHON } from "./languages.ts";
-import type { Output } from "./output.ts";
 import { type BlockFile, planSteps, type Step } from "./plan.ts";
-import { describeLeftOut, type ProducedFiles } from "./produced-files.ts";
-
-export interface RunContext {
-  settings: ExecutionSettings;
-  templates: Templates;
-  registry: RegistryClient;
-  store: Store;
-}
-
-export interface Attempt {
-  job: Job;
-  workspace: string;
-  output: Output;
-  produced: ProducedFiles;
-  /** Aborted when the job is cancelled. */
-  signal: AbortSignal;
-  /** Holds the sandbox until the result has been sent. */
-  resources: DisposableStack;
-}
-
-export interface Outcome {
-  status: TerminalStatus;
-  exit_code: number | null;
-  blocks: BlockResult[];
-  files: ProducedFile[];
-}
+import { describeLeftOut } from "./produced-files.ts";
 
 const SUCCESS: Verdict = { exitCode: 0, limit: null };
 
 /** One attempt at a job of blocks: from a fresh sandbox to stored files. */
-export class JobRun {
+export class BlocksRun {
   readonly #context: RunContext;
   readonly #attempt: Attempt;
   readonly #fileLimits: FileLimits;
@@ -58,12 +29,12 @@ export class JobRun {
     };
   }
 
-  async run(): Promise<Outcome> {
+  async run(blocks: Block[]): Promise<Outcome> {
     const { settings, templates, registry, store } = this.#context;
-    const { job, workspace, output, signal, resources } = this.#attempt;
-    const steps = planSteps(job.blocks);
+    const { job, origin, output, signal, resources } = this.#attempt;
+    const steps = planSteps(blocks);
     const files = steps.flatMap((step) => ("file" in step ? [step.file] : []));
-    const inputs = await findInputFiles(registry, workspace, job.files, settings.TOOLYARD_JOB_FOLDER_BYTES);
+    const inputs = await findInputFiles(registry, origin.workspace, job.files, settings.TOOLYARD_JOB_FOLDER_BYTES);
     const imports = files.flatMap((file) => (file.language === PYTHON ? importedNames(file.code) : []));
     const sandbox = resources.use(await templates.take(imports));
     for (const { path, objectKey } of inputs) await sandbox.writeStream(path, await store.getStream(objectKey));
@@ -118,6 +89,7 @@ export class JobRun {
     const running = sandbox.run({
       program: step.language.program,
       script: step.file.path.startsWith("-") ? `./${step.file.path}` : step.file.path,
+      searchPath: [step.importFolder],
       stdin: step.stdin ?? job.stdin,
       timeoutMs: Math.min(leftMs, job.timeout_seconds * 1000),
       signal,
@@ -127,13 +99,7 @@ export class JobRun {
     const ending = await running;
     if (ending.kind === "unwritable") return unwritableVerdict(ending);
     const verdict = judge(ending, time, this.#context.settings);
-    this.#blocks.push({
-      exit_code: verdict.exitCode,
-      wall_ms: Math.round((performance.now() - blockStartedAt) * 10) / 10,
-      cpu_ms: ending.cpuMs,
-      peak_memory_bytes: ending.peakMemoryBytes,
-      limit_hit: verdict.limit ?? (output.isPastLimit ? "output" : null),
-    });
+    this.#blocks.push(blockResult(ending, verdict, blockStartedAt, output));
     return verdict;
   }
 
@@ -152,9 +118,7 @@ export class JobRun {
     const { files, leftOut } = await produced.stored();
     for (const entry of [...(collection?.leftOut ?? []), ...leftOut])
       output.note(describeLeftOut(entry, this.#fileLimits));
-    const hasTimedOut = verdict.limit === "timeout" || verdict.limit === "total_timeout";
-    const status = hasTimedOut ? "timed_out" : verdict.exitCode === 0 ? "succeeded" : "failed";
-    return { status, exit_code: verdict.exitCode, blocks: this.#blocks, files };
+    return { status: statusOf(verdict), exit_code: verdict.exitCode, blocks: this.#blocks, files };
   }
 }
 

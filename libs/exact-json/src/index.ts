@@ -1,0 +1,52 @@
+import { z } from "zod";
+
+export type JsonObject = Record<string, unknown>;
+
+/** Node has these, but TypeScript's library does not describe them yet. */
+const json = JSON as typeof JSON & { rawJSON(text: string): object; isRawJSON(value: unknown): boolean };
+
+/** A number that JavaScript might round or spell differently. A match inside a string costs only time. */
+const MAYBE_INEXACT = /[\d.]{16}|\.\d*0(?!\d)|\d[eE]|-0|\.000000/;
+
+/** Like JSON.parse, but JSON.stringify gives every number back as it was written: 2^53 + 1, and 1.0 too. */
+export function parseExact(text: string): unknown {
+  if (!MAYBE_INEXACT.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_key, value, context?: { source?: string }) =>
+    typeof value === "number" && context?.source && String(value) !== context.source
+      ? json.rawJSON(context.source)
+      : value,
+  );
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !json.isRawJSON(value);
+}
+
+/** Pydantic reads no deeper, and far deeper values would overflow the stack when they are written. */
+const MAX_DEPTH = 200;
+
+function isWithinDepth(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return levels > 0 && Object.values(value).every((item) => isWithinDepth(item, levels - 1));
+}
+
+/** Passes the object on untouched. zod's own records would copy it and drop a key named `__proto__`. */
+export const jsonObjectSchema = z
+  .unknown()
+  .refine(isJsonObject, { error: (issue) => (issue.input === undefined ? "is required" : "must be an object") })
+  .refine((value) => isWithinDepth(value, MAX_DEPTH), `must be nested at most ${MAX_DEPTH} deep`)
+  .meta({ type: "object", additionalProperties: true }) as unknown as z.ZodType<JsonObject, JsonObject>;
+
+/** A copy with each string, and each object's keys if `mapKey` is given, replaced. Numbers come to `mapNumber` as text. */
+export function mapJson(
+  value: unknown,
+  map: { string(text: string): unknown; key?(text: string): string; number?(text: string): unknown },
+): unknown {
+  if (typeof value === "string") return map.string(value);
+  if (Array.isArray(value)) return value.map((item) => mapJson(item, map));
+  if (isJsonObject(value)) {
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [map.key?.(key) ?? key, mapJson(item, map)]));
+  }
+  const isNumber = typeof value === "number" || json.isRawJSON(value);
+  return (isNumber ? map.number?.(JSON.stringify(value)) : undefined) ?? value;
+}

@@ -1,0 +1,32 @@
+import { ToolyardError } from "@toolyard/errors";
+import { parseExact } from "@toolyard/exact-json";
+import { type JobResult, throwIfUnfinished } from "@toolyard/jobs";
+import { countSetting, MiB, type SettingsOf, secondsSetting } from "@toolyard/settings";
+import type { RunResult } from "./views.ts";
+
+export const toolLimits = {
+  TOOLYARD_TOOL_INPUT_BYTES: countSetting(4 * MiB, "A typed tool's arguments, as JSON"),
+  TOOLYARD_TOOL_OUTPUT_BYTES: countSetting(4 * MiB, "A typed tool's result, as JSON"),
+  TOOLYARD_TOOL_TIMEOUT_SECONDS: secondsSetting(30, "A call of a typed tool"),
+};
+export type ToolLimits = SettingsOf<typeof toolLimits>;
+
+/** For installing a tool's packages. */
+export const BUILD_TIMEOUT_SECONDS = 600;
+
+/** A call's result as callers see it. A tool that fails is a result; a job that Toolyard refused or lost is an error. */
+export function toRunResult(result: JobResult): RunResult {
+  throwIfUnfinished(result);
+  const { output: logs, returned } = result.transcript;
+  if (!returned) throw new ToolyardError("internal", "The job was not a call of a tool.");
+  const { value_json, problem } = returned;
+  return {
+    status: result.status === "succeeded" || result.status === "timed_out" ? result.status : "failed",
+    output: value_json === null ? null : parseExact(value_json),
+    logs,
+    error: problem?.message ?? null,
+    validation: problem?.kind === "input" || problem?.kind === "output" ? problem.message : "",
+    duration_ms: result.blocks[0]?.wall_ms ?? 0,
+    execution_id: result.id,
+  };
+}

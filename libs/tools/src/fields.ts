@@ -1,0 +1,81 @@
+/** What callers may send to describe a tool or a secret. */
+import { jsonObjectSchema } from "@toolyard/exact-json";
+import { KiB, MiB } from "@toolyard/settings";
+import { z } from "zod";
+import { pinsSchema } from "./pins.ts";
+
+/** SLNG's agents have these built in. */
+const RESERVED_TOOL_NAMES = [
+  "end_call",
+  "detected_answering_machine",
+  "get_current_datetime",
+  "get_user_phone_number",
+  "set_runtime_variables",
+];
+/** A secret becomes an environment variable, and these would change how Python or the shell starts. */
+const RESERVED_VARIABLE = /^(?:PATH|HOME|USER|LANG|IFS|ENV|BASH_ENV|TMPDIR|LC_\w*|LD_\w*|PYTHON[A-Z]*)$/;
+
+export const toolNameSchema = z
+  .string()
+  .regex(/^[A-Za-z0-9_-]{1,200}$/, "must be 1 to 200 letters, digits, hyphens or underscores")
+  .refine((name) => !RESERVED_TOOL_NAMES.includes(name), "is reserved");
+
+export const secretNameSchema = z
+  .string()
+  .regex(/^[A-Z][A-Z0-9_]{0,63}$/, "must be 1 to 64 capitals, digits or underscores, starting with a capital")
+  .refine((name) => !RESERVED_VARIABLE.test(name), "is a variable that the sandbox itself needs");
+
+export const secretValueSchema = z
+  .string()
+  .max(16 * KiB)
+  .regex(/\S/, "must not be blank")
+  .refine((value) => value.isWellFormed() && !value.includes("\0"), "must be text without NUL characters");
+
+export const toolTypeSchema = z.enum(["code"]);
+export type ToolType = z.output<typeof toolTypeSchema>;
+
+const configSchema = z.strictObject({
+  type: z.literal("code").optional(),
+  import_probes: z
+    .array(
+      z
+        .string()
+        .max(200)
+        .regex(/^[A-Za-z_][\w.]*$/, "must be a module's name"),
+    )
+    .max(100)
+    .default([])
+    .describe("Modules that the build imports, to prove that they are installed"),
+  egress: jsonObjectSchema.optional().describe("Accepted for SLNG's clients; it has no effect"),
+});
+
+const draftFields = {
+  name: toolNameSchema,
+  description: z.string().max(2000).describe("Tells a model what the tool is for"),
+  code_src: z.string().max(MiB).describe("Python source. If it is empty, a starter example takes its place"),
+  declared_secrets: z
+    .array(secretNameSchema)
+    .max(32)
+    .transform((names) => [...new Set(names)].sort())
+    .describe("Sending this gives the tool those secrets that you own"),
+  dependencies: pinsSchema.describe("Exact pins, such as `humanize==4.12.3`"),
+  argument_defaults: jsonObjectSchema
+    .refine((defaults) => JSON.stringify(defaults).length <= 64 * KiB, {
+      error: "must be at most 64 KiB",
+      when: ({ issues }) => issues.length === 0,
+    })
+    .describe("Values for arguments that a caller leaves out. `{{$NAME}}` in a string is a vault variable"),
+  config: configSchema,
+};
+
+export const newToolSchema = z
+  .strictObject(draftFields)
+  .partial()
+  .extend({ name: toolNameSchema, tool_type: toolTypeSchema });
+export type NewTool = z.output<typeof newToolSchema>;
+
+export const toolChangesSchema = z
+  .strictObject(draftFields)
+  .partial()
+  .extend({ expected_revision: z.int().optional().describe("Refuses the edit if the draft has changed since") });
+export type ToolChanges = z.output<typeof toolChangesSchema>;

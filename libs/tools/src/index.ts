@@ -1,0 +1,6 @@
+export * from "./calling.ts";
+export * from "./definition.ts";
+export * from "./fields.ts";
+export * from "./pins.ts";
+export * from "./tool-cache.ts";
+export * from "./views.ts";

@@ -1,0 +1,47 @@
+import { type Bus, subjects } from "@toolyard/jobs";
+import type { ToolQuery } from "@toolyard/rpc";
+import { LRUCache } from "lru-cache";
+import { z } from "zod";
+
+/** The event that announces a change can be missed, so no answer is trusted for longer than this. */
+const LIFETIME_MS = 30_000;
+
+/** Keeps the registry's answers about tools, so that a warm call does not wait for it. */
+export class ToolCache<Answer extends object> implements Disposable {
+  readonly #answers = new LRUCache<string, { workspace: string; answer: Promise<Answer> }>({
+    max: 2000,
+    ttl: LIFETIME_MS,
+  });
+  readonly #ask: (query: ToolQuery) => Promise<Answer>;
+  readonly #subscriptions = new DisposableStack();
+
+  constructor(bus: Bus, ask: (query: ToolQuery) => Promise<Answer>) {
+    this.#ask = ask;
+    const changeSchema = z.object({ workspace: z.string() });
+    this.#subscriptions.use(bus.subscribe(subjects.changed("tool"), changeSchema, (it) => this.forget(it.workspace)));
+    this.#subscriptions.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => this.#answers.clear()));
+  }
+
+  get(query: ToolQuery): Promise<Answer> {
+    // A draft is asked for rarely, and changes often.
+    if (query.draft_hash) return this.#ask(query);
+    const key = JSON.stringify([query.workspace, query.key_id, query.tool, query.version, query.tool_type]);
+    const known = this.#answers.get(key);
+    if (known) return known.answer;
+    const entry = { workspace: query.workspace ?? "", answer: this.#ask(query) };
+    this.#answers.set(key, entry);
+    entry.answer.catch(() => this.#answers.peek(key) === entry && this.#answers.delete(key));
+    return entry.answer;
+  }
+
+  /** Also forgets the questions under way, whose answers may be from before the change. */
+  forget(workspace: string): void {
+    for (const [key, entry] of [...this.#answers.entries()]) {
+      if (entry.workspace === workspace) this.#answers.delete(key);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#subscriptions.dispose();
+  }
+}

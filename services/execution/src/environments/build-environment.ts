@@ -1,0 +1,100 @@
+import { hash } from "node:crypto";
+import { chown, copyFile, mkdir, mkdtempDisposable, writeFile } from "node:fs/promises";
+import { arch } from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { createZstdCompress } from "node:zlib";
+import { randomHex } from "@toolyard/jobs";
+import { formatBytes } from "@toolyard/settings";
+import { objectKeys } from "@toolyard/store";
+import { BUILD_TIMEOUT_SECONDS } from "@toolyard/tools";
+import type { Attempt, RunContext } from "../jobs/attempt.ts";
+import { sandboxUser } from "../sandbox/bubblewrap.ts";
+import { LOCK_FILE, PYTHON_VERSION } from "./default-environment.ts";
+import { Installer, InstallerFailure } from "./installer.ts";
+
+export interface BuiltEnvironment {
+  id: string;
+  /** Every package, as `name==version`. */
+  lock: string[];
+}
+
+/** Its message is for the tool's author. */
+export class BuildFailure extends Error {}
+
+/** Installing a wheel runs none of its code. */
+const WHEELS_ONLY = "--only-binary=:all:";
+
+/** Resolves pins, installs them, and stores the result. Nothing is stored unless all of it worked. */
+export async function buildEnvironment(
+  context: RunContext,
+  attempt: Attempt,
+  pins: string[],
+): Promise<BuiltEnvironment> {
+  const { settings, store } = context;
+  const builds = join(settings.TOOLYARD_CACHE, "builds");
+  await mkdir(builds, { recursive: true });
+  await using folder = await mkdtempDisposable(join(builds, "build-"));
+  // Typed tools need Pydantic, and it must fit the pins.
+  await writeFile(join(folder.path, "pins.txt"), [...pins, "pydantic"].join("\n"));
+  // uv keeps the versions that its output file has, where it can, so the result agrees with the default packages.
+  await copyFile(LOCK_FILE, join(folder.path, "lock.txt"));
+  const user = sandboxUser(settings);
+  if (user !== undefined)
+    for (const name of ["", "pins.txt", "lock.txt"]) await chown(join(folder.path, name), user, user);
+
+  const deadline = AbortSignal.timeout(BUILD_TIMEOUT_SECONDS * 1000);
+  const signal = AbortSignal.any([attempt.signal, deadline]);
+  const installer = new Installer(settings, folder.path, signal, (bytes) => attempt.output.write(bytes));
+  try {
+    const resolve = [
+      "pip",
+      "compile",
+      "pins.txt",
+      "-o",
+      "lock.txt",
+      "--generate-hashes",
+      "--no-header",
+      "--no-annotate",
+    ];
+    const lock = await text(installer.run("uv", [...resolve, WHEELS_ONLY]));
+    const install = [
+      "pip",
+      "install",
+      "-r",
+      "lock.txt",
+      "--target",
+      "packages",
+      "--require-hashes",
+      "--compile-bytecode",
+    ];
+    await text(installer.run("uv", [...install, WHEELS_ONLY]));
+
+    // The random part keeps two builds of one lock, whose bytes differ, from writing to one object.
+    const id = `${hash("sha256", [PYTHON_VERSION, arch(), lock].join()).slice(0, 24)}-${randomHex().slice(0, 8)}`;
+    const archive = installer.run("tar", ["-c", "-C", "packages", "--mode=u+rwX,go=u-w,a-s", "."]);
+    const capped = withinLimit(archive, settings.TOOLYARD_MAX_ENVIRONMENT_BYTES);
+    await store.putStream(objectKeys.environment(id), Readable.from(capped).compose(createZstdCompress()));
+    return { id, lock: lock.match(/^[\w.-]+==\S+/gm) ?? [] };
+  } catch (error) {
+    if (deadline.aborted) throw new BuildFailure(`The install ran past its limit of ${BUILD_TIMEOUT_SECONDS} s.`);
+    throw error instanceof InstallerFailure ? new BuildFailure(explain(error.message)) : error;
+  }
+}
+
+async function* withinLimit(archive: AsyncIterable<Buffer>, maxBytes: number): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  for await (const chunk of archive) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) throw new BuildFailure(`The packages are larger than the limit of ${formatBytes(maxBytes)}.`);
+    yield chunk;
+  }
+}
+
+function explain(log: string): string {
+  const sourceOnly = /(\S+) has no (?:usable )?wheels/.exec(log.replace(/\s+/g, " "))?.[1];
+  if (sourceOnly)
+    return `${sourceOnly} has no wheel for Python ${PYTHON_VERSION} on Linux, and only wheels are installed.`;
+  return "The pins could not be installed.";
+}

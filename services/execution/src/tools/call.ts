@@ -1,0 +1,23 @@
+import { ToolyardError } from "@toolyard/errors";
+import { type JsonObject, parseExact } from "@toolyard/exact-json";
+import type { Call } from "@toolyard/jobs";
+import { formatBytes } from "@toolyard/settings";
+import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
+import { failedWith, runTask } from "./task.ts";
+
+export async function callTool(context: RunContext, attempt: Attempt, call: Call): Promise<Outcome> {
+  const { settings, tools } = context;
+  const query = { tool: call.tool, version: call.version, draft_hash: call.draft, tool_type: "code" };
+  const tool = await tools.open(attempt.origin, query);
+  if (tool.pins.length > 0 && !tool.environment_id) {
+    throw new ToolyardError("build_required", `The tool "${tool.name}" has not been built.`);
+  }
+  // An explicit null is the caller's value too.
+  const input = JSON.stringify({ ...(parseExact(tool.argument_defaults_json) as JsonObject), ...call.arguments });
+  if (Buffer.byteLength(input) > settings.TOOLYARD_TOOL_INPUT_BYTES) {
+    const message = `The arguments are larger than the limit of ${formatBytes(settings.TOOLYARD_TOOL_INPUT_BYTES)}.`;
+    return failedWith(tool, { kind: "limit", message });
+  }
+  const timeoutSeconds = Math.min(settings.TOOLYARD_TOOL_TIMEOUT_SECONDS, attempt.job.timeout_seconds);
+  return runTask(context, attempt, tool, { name: "call", input, timeoutSeconds });
+}

@@ -1,0 +1,34 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { Secrets, StreamMasker } from "./masking.ts";
+
+test("a secret is masked wherever the writes and the lines break", async () => {
+  const secret = fc.string({ unit: fc.constantFrom(..."abé🙂"), minLength: 2, maxLength: 8 });
+  const filler = fc.string({ unit: fc.constantFrom(..."abé🙂x \n") });
+  const property = fc.property(secret, fc.array(filler), fc.integer({ min: 1, max: 9 }), (value, fillers, size) => {
+    const secrets = new Secrets([value]);
+    const text = fillers.join([...value].join(size % 2 ? "" : "\n  "));
+    const masker = new StreamMasker(secrets);
+    const bytes = Buffer.from(text);
+    let streamed = "";
+    for (let at = 0; at < bytes.length; at += size) streamed += masker.write(bytes.subarray(at, at + size));
+    streamed += masker.flush();
+    expect(streamed).toBe(secrets.mask(text));
+    expect(streamed.replace(/\s/g, "")).not.toContain(value);
+    expect(streamed.replace(/[^x]/g, "")).toBe(text.replace(/[^x]/g, ""));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test("output that cannot be the start of a secret is not held back", () => {
+  const masker = new StreamMasker(new Secrets(["zq-secret"]));
+  expect([masker.write(Buffer.from("ok\n")), masker.write(Buffer.from("key zq-se"))].map(String)).toEqual([
+    "ok\n",
+    "key ",
+  ]);
+});
+
+test("JSON stays valid and exact", () => {
+  const json = String.raw`{"pin 4711":[4711,147110,12345678901234567890,"\u0034711",true]}`;
+  expect(new Secrets(["4711"]).maskJson(json)).toBe('{"pin ***":["***","***",12345678901234567890,"***",true]}');
+});

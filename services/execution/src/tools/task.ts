@@ -1,0 +1,102 @@
+import { type Problem, problemSchema, type Returned } from "@toolyard/jobs";
+import { formatBytes } from "@toolyard/settings";
+import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
+import { blockResult, judge, statusOf, type Verdict } from "../jobs/endings.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { importedNames } from "../templates/imports.ts";
+import type { OpenTool } from "./tools.ts";
+
+/** One of the guest's tasks, to be done to a typed tool's source. */
+export interface Task {
+  name: "call" | "introspect";
+  input: string;
+  timeoutSeconds: number;
+}
+
+const SCRIPT = "tool.py";
+const RESULT_FILE = "/tmp/.result";
+const VALUE = "value";
+
+/** Runs a task in a fresh sandbox that has the tool's packages and secrets. There is a value only if all went well. */
+export async function runTask(context: RunContext, attempt: Attempt, tool: OpenTool, task: Task): Promise<Outcome> {
+  const { settings, templates } = context;
+  const { output, signal, resources } = attempt;
+  output.hide(tool.secrets);
+  for (const name of tool.withheldSecrets) output.note(`The secret ${name} is not set: it is missing, or not granted.`);
+  const imports = ["pydantic", ...importedNames(tool.code.toString())];
+  const sandbox = resources.use(await templates.take(imports, tool.environment_id));
+  sandbox.write(SCRIPT, tool.code);
+
+  const startedAt = performance.now();
+  const running = sandbox.run({
+    program: "python",
+    script: SCRIPT,
+    task: task.name,
+    stdin: task.input,
+    variables: tool.variables,
+    timeoutMs: task.timeoutSeconds * 1000,
+    signal,
+    onOutput: (bytes) => output.write(bytes),
+  });
+  const maxBytes = settings.TOOLYARD_TOOL_OUTPUT_BYTES;
+  const fileBytes = maxBytes + VALUE.length + 1;
+  const limits = { files: 1, file_bytes: fileBytes, total_bytes: fileBytes, only: RESULT_FILE };
+  sandbox.askForFiles(limits);
+  const ending = await running;
+  if (ending.kind === "unwritable") throw new Error(`a tool's source could not be written: ${ending.reason}`);
+  if (signal.aborted) return { status: "cancelled", exit_code: null, blocks: [], files: [], tools: [tool.use] };
+
+  const verdict = judge(ending, { kind: "timeout", seconds: task.timeoutSeconds }, settings);
+  const blocks = [blockResult(ending, verdict, startedAt, output)];
+  const { value_json, problem } = interpret(verdict, await readResult(sandbox, limits), maxBytes);
+  const final = { ...verdict, exitCode: verdict.exitCode || (problem ? 1 : 0) };
+  const returned = {
+    value_json: value_json && tool.secrets.maskJson(value_json),
+    problem: problem && { ...problem, message: tool.secrets.mask(problem.message) },
+  };
+  return { status: statusOf(final), exit_code: final.exitCode, blocks, files: [], tools: [tool.use], returned };
+}
+
+/** For a call or a build that ends before a sandbox is needed. */
+export function failedWith(tool: OpenTool, problem: Problem): Outcome {
+  const returned = { value_json: null, problem };
+  return { status: "failed", exit_code: 1, blocks: [], files: [], tools: [tool.use], returned };
+}
+
+async function readResult(sandbox: Sandbox, limits: Parameters<Sandbox["collect"]>[0]): Promise<Buffer | "too large"> {
+  const chunks: Buffer[] = [];
+  const collection = await sandbox.collect(limits, async (_, content) => {
+    for await (const chunk of content) chunks.push(chunk);
+  });
+  if (collection?.leftOut.length) return "too large";
+  return Buffer.concat(collection ? chunks : []);
+}
+
+/** The tool's own code could have written the result, so nothing about it is taken on trust. */
+function interpret(verdict: Verdict, result: Buffer | "too large", maxBytes: number): Returned {
+  const failure = (kind: Problem["kind"], message: string): Returned => ({
+    value_json: null,
+    problem: { kind, message },
+  });
+  if (verdict.note) return failure(verdict.limit ? "limit" : "exited", verdict.note);
+  if (result === "too large")
+    return failure("limit", `The output is larger than the limit of ${formatBytes(maxBytes)}.`);
+  const lineEnd = result.indexOf("\n");
+  const kind = result.toString("latin1", 0, Math.max(lineEnd, 0));
+  const text = result.toString("utf8", lineEnd + 1);
+  if (kind === VALUE && verdict.exitCode === 0) {
+    return isJson(text) ? { value_json: text, problem: null } : failure("output", "The output is not JSON.");
+  }
+  const reported = problemSchema.safeParse({ kind, message: text });
+  if (reported.success) return { value_json: null, problem: reported.data };
+  return failure("exited", `The tool exited with code ${verdict.exitCode} instead of returning.`);
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,148 @@
+import { ToolyardError } from "@toolyard/errors";
+import { jsonObjectSchema } from "@toolyard/exact-json";
+import {
+  BUILD_TIMEOUT_SECONDS,
+  newToolSchema,
+  runResultSchema,
+  toolChangesSchema,
+  toolDetailSchema,
+  toolRowSchema,
+  toolTypeSchema,
+} from "@toolyard/tools";
+import { z } from "zod";
+import type { Gateway } from "../gateway.ts";
+import type { App } from "../http/app.ts";
+import { configure as config, toolParams as params, relay, TOOLS } from "./shared.ts";
+
+/** A build's own limit, and time to wait in the queue. */
+const JOB_DEADLINE = { deadlineMs: 2 * BUILD_TIMEOUT_SECONDS * 1000 };
+const SHOWN_LOG_LENGTH = 4000;
+
+const listQuerySchema = z.object({
+  limit: z.coerce.number().int().min(1).max(200).default(200),
+  offset: z.coerce.number().int().min(0).max(1e6).default(0),
+  name: z
+    .union([z.string(), z.array(z.string()).max(200)])
+    .default([])
+    .describe("An exact name; may be repeated"),
+  search: z.string().max(200).optional().describe("Part of a name or a description"),
+  tool_type: toolTypeSchema.optional(),
+  deleted: z.stringbool().default(false).describe("Lists the tools that can still be restored"),
+});
+
+const testSchema = z.strictObject({
+  sample_input: jsonObjectSchema.default({}),
+  confirm_side_effects: z.boolean().optional().describe("Accepted for SLNG's clients; it has no effect"),
+});
+
+export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
+  const response = { 200: toolDetailSchema };
+
+  app.post(
+    TOOLS,
+    {
+      config,
+      schema: {
+        operationId: "createTool",
+        summary: "Make a draft",
+        body: newToolSchema,
+        response: { 201: toolDetailSchema },
+      },
+    },
+    async ({ caller, body }, reply) =>
+      relay(reply, await tools.CreateTool({ caller, json: JSON.stringify(body) }), 201),
+  );
+
+  app.get(
+    TOOLS,
+    {
+      config: { access: ["configure", "chat", "execute"] },
+      schema: {
+        operationId: "listTools",
+        summary: "List tools by name",
+        querystring: listQuerySchema,
+        response: { 200: z.array(toolRowSchema) },
+      },
+    },
+    async ({ caller, query }, reply) =>
+      relay(reply, await tools.ListTools({ caller, ...query, names: [query.name].flat() })),
+  );
+
+  app.get(
+    `${TOOLS}/:id`,
+    { config, schema: { operationId: "getTool", summary: "Read a draft and its gates", params, response } },
+    async ({ caller, params: { id } }, reply) => relay(reply, await tools.GetTool({ caller, tool: id })),
+  );
+
+  app.patch(
+    `${TOOLS}/:id`,
+    {
+      config,
+      schema: { operationId: "updateTool", summary: "Edit a draft", params, body: toolChangesSchema, response },
+    },
+    async ({ caller, params: { id }, body }, reply) =>
+      relay(reply, await tools.UpdateTool({ caller, tool: id, json: JSON.stringify(body) })),
+  );
+
+  app.delete(
+    `${TOOLS}/:id`,
+    {
+      config,
+      schema: {
+        operationId: "deleteTool",
+        summary: "Delete a tool; it can be restored for 30 days",
+        params,
+        response: { 200: toolRowSchema },
+      },
+    },
+    async ({ caller, params: { id } }, reply) => relay(reply, await tools.DeleteTool({ caller, tool: id })),
+  );
+
+  app.post(
+    `${TOOLS}/:id/restore`,
+    {
+      config,
+      schema: { operationId: "restoreTool", summary: "Bring a deleted tool back, by its id", params, response },
+    },
+    async ({ caller, params: { id } }, reply) => relay(reply, await tools.RestoreTool({ caller, tool: id })),
+  );
+
+  app.post(
+    `${TOOLS}/:id/introspect`,
+    {
+      config,
+      schema: {
+        operationId: "buildTool",
+        summary: "Build a draft: install its pins and read its schemas",
+        params,
+        response,
+      },
+    },
+    async ({ caller, params: { id } }, reply) => {
+      const { tool_json, failure, log } = await tools.BuildTool({ caller, tool: id }, JOB_DEADLINE);
+      if (!failure) return relay(reply, { json: tool_json });
+      throw new ToolyardError("validation_failed", `${failure}\n\n${log.slice(-SHOWN_LOG_LENGTH)}`.trim(), { log });
+    },
+  );
+
+  app.post(
+    `${TOOLS}/:id/run`,
+    {
+      config,
+      schema: {
+        operationId: "testTool",
+        summary: "Test a draft",
+        params,
+        body: testSchema.default({ sample_input: {} }),
+        response: { 200: runResultSchema },
+      },
+    },
+    async ({ caller, params: { id }, body, exchange }, reply) => {
+      exchange.codeMayHaveRun = true;
+      return relay(
+        reply,
+        await tools.TestTool({ caller, tool: id, json: JSON.stringify(body.sample_input) }, JOB_DEADLINE),
+      );
+    },
+  );
+}

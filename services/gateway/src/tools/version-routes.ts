@@ -1,0 +1,70 @@
+import { publishResultSchema, toolDetailSchema, toolRowSchema, versionSchema } from "@toolyard/tools";
+import { z } from "zod";
+import type { Gateway } from "../gateway.ts";
+import type { App } from "../http/app.ts";
+import { configure as config, toolParams as params, relay, TOOLS, versionParams } from "./shared.ts";
+
+export function versionRoutes(app: App, { registry: { tools } }: Gateway): void {
+  app.post(
+    `${TOOLS}/:id/publish`,
+    {
+      config,
+      schema: {
+        operationId: "publishTool",
+        summary: "Publish the draft as a new, live version",
+        params,
+        response: { 200: publishResultSchema, 409: publishResultSchema },
+      },
+    },
+    async ({ caller, params: { id } }, reply) => {
+      const result = await tools.PublishTool({ caller, tool: id });
+      return relay(reply, result, JSON.parse(result.json).published ? 200 : 409);
+    },
+  );
+
+  app.post(
+    `${TOOLS}/:id/rollback`,
+    {
+      config,
+      schema: {
+        operationId: "rollBackTool",
+        summary: "Make another version live",
+        params,
+        body: z.strictObject({ version: z.int().positive().max(1e9) }),
+        response: { 200: toolDetailSchema },
+      },
+    },
+    async ({ caller, params: { id }, body }, reply) =>
+      relay(reply, await tools.MakeVersionLive({ caller, tool: id, ...body })),
+  );
+
+  app.get(
+    `${TOOLS}/:id/versions`,
+    {
+      config,
+      schema: {
+        operationId: "listVersions",
+        summary: "List versions, newest first",
+        params,
+        response: { 200: z.array(versionSchema) },
+      },
+    },
+    async ({ caller, params: { id } }, reply) => relay(reply, await tools.ListVersions({ caller, tool: id })),
+  );
+
+  const byVersion = [
+    ["GET", "", "GetVersion", "getVersion", "Read a version", versionSchema],
+    ["DELETE", "", "DeleteVersion", "deleteVersion", "Delete a version that is not in use", toolRowSchema],
+    ["POST", "/restore", "RestoreDraft", "restoreDraft", "Replace the draft with a version", toolDetailSchema],
+  ] as const;
+  for (const [method, suffix, call, operationId, summary, answer] of byVersion) {
+    app.route({
+      method,
+      url: `${TOOLS}/:id/versions/:version${suffix}`,
+      config,
+      schema: { operationId, summary, params: versionParams, response: { 200: answer } },
+      handler: async ({ caller, params: { id, version } }, reply) =>
+        relay(reply, await tools[call]({ caller, tool: id, version })),
+    });
+  }
+}

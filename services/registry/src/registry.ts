@@ -1,0 +1,21 @@
+import { ToolyardError } from "@toolyard/errors";
+import type { JobClient } from "@toolyard/jobs";
+import type { Caller } from "@toolyard/rpc";
+import type { Changes } from "./audit/changes.ts";
+import type { StoredObjects } from "./objects/stored-objects.ts";
+import type { ToolStore } from "./tools/tool-store.ts";
+import type { Vault } from "./vault/vault.ts";
+
+/** What the services for tools and secrets share. */
+export interface Registry {
+  tools: ToolStore;
+  vault: Vault;
+  objects: StoredObjects;
+  changes: Changes;
+  jobs: JobClient;
+}
+
+export function callerOf({ caller }: { caller: Caller | null }): Caller {
+  if (!caller) throw new ToolyardError("invalid_request", "The call names no caller.");
+  return caller;
+}

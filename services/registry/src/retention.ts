@@ -1,0 +1,29 @@
+import type { Logger } from "@toolyard/logging";
+import type { Registry } from "./registry.ts";
+import { RESTORABLE_MS } from "./tools/drafts.ts";
+
+const HOUR_MS = 3600 * 1000;
+/** Far longer than any build or request that could be about to refer to an object. */
+const OBJECT_GRACE_MS = 24 * HOUR_MS;
+
+/** Removes what has expired, at start and then every hour. Replicas may do so at the same time. */
+export function keepSweeping({ tools, objects }: Registry, log: Logger): AsyncDisposable {
+  async function sweep(): Promise<void> {
+    await tools.purge(new Date(Date.now() - RESTORABLE_MS - HOUR_MS));
+    await objects.sweep(new Date(Date.now() - OBJECT_GRACE_MS), (key) => tools.refersTo(key));
+    log.info("removed what had expired");
+  }
+
+  let sweeping = Promise.resolve();
+  const next = (): void => {
+    sweeping = sweeping.then(sweep).catch((err: unknown) => log.warn({ err }, "could not remove what had expired"));
+  };
+  const timer = setInterval(next, HOUR_MS);
+  next();
+  return {
+    async [Symbol.asyncDispose]() {
+      clearInterval(timer);
+      await sweeping;
+    },
+  };
+}

@@ -1,0 +1,156 @@
+import { randomUUID } from "node:crypto";
+import { ToolyardError } from "@toolyard/errors";
+import type { Caller } from "@toolyard/rpc";
+import type { NewTool, ToolChanges } from "@toolyard/tools";
+import type { Registry } from "../registry.ts";
+import { buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
+import { grantsAfterEdit } from "./grants.ts";
+
+export const RESTORABLE_MS = 30 * 24 * 3600 * 1000;
+
+const STARTER = `from pydantic import BaseModel, Field
+
+
+class Input(BaseModel):
+    name: str = Field(description="Who to greet")
+
+
+class Output(BaseModel):
+    greeting: str
+
+
+def handler(input: Input) -> Output:
+    return Output(greeting=f"Hello, {input.name}")
+`;
+
+const EMPTY: Content = {
+  description: "",
+  bundle: "",
+  dependencies: [],
+  declared_secrets: [],
+  argument_defaults_json: "{}",
+  import_probes: [],
+  config_json: '{"type":"code","import_probes":[]}',
+};
+
+/** The parts of a draft that a request sets. The code is stored first, so that no draft ever lacks its own. */
+async function contentFrom({ objects }: Registry, workspace: string, fields: ToolChanges): Promise<Partial<Content>> {
+  const { description, dependencies, declared_secrets, argument_defaults, config, code_src } = fields;
+  const code = code_src === undefined ? undefined : Buffer.from(code_src.trim() ? code_src : STARTER);
+  const content: { [Field in keyof Content]: Content[Field] | undefined } = {
+    description,
+    bundle: code && (await objects.putBundle(workspace, code)),
+    dependencies,
+    declared_secrets,
+    argument_defaults_json: argument_defaults && JSON.stringify(argument_defaults),
+    import_probes: config?.import_probes,
+    config_json: config && JSON.stringify({ type: "code", ...config }),
+  };
+  return Object.fromEntries(Object.entries(content).filter(([, value]) => value !== undefined));
+}
+
+export async function createTool(registry: Registry, caller: Caller, fields: NewTool): Promise<ToolDocument> {
+  const { workspace, owner } = caller;
+  const draft = { ...EMPTY, ...(await contentFrom(registry, workspace, { code_src: "", ...fields })) };
+  const now = new Date();
+  const tool = await registry.tools.insert({
+    _id: randomUUID(),
+    workspace,
+    name: fields.name,
+    taken_name: fields.name,
+    tool_type: fields.tool_type,
+    owner,
+    writes: 0,
+    revision: 1,
+    draft,
+    grants: await grantsAfterEdit(registry.vault, caller, undefined, draft, fields.declared_secrets),
+    published_count: 0,
+    created_at: now,
+    updated_at: now,
+  });
+  return noted(registry, caller, "tool.created", tool, { declared_secrets: draft.declared_secrets });
+}
+
+export async function updateTool(
+  registry: Registry,
+  caller: Caller,
+  id: string,
+  fields: ToolChanges,
+): Promise<ToolDocument> {
+  const changed = await contentFrom(registry, caller.workspace, fields);
+  const updated = await registry.tools.change(caller.workspace, id, async (tool) => {
+    if (fields.expected_revision !== undefined && fields.expected_revision !== tool.revision) {
+      const message = `The draft is at revision ${tool.revision}, not ${fields.expected_revision}: someone has edited it.`;
+      throw new ToolyardError("conflict", message, { param: "expected_revision" });
+    }
+    const name = fields.name ?? tool.name;
+    const edit = await edited(registry, caller, tool, { ...tool.draft, ...changed }, fields.declared_secrets);
+    return { ...edit, name, taken_name: name };
+  });
+  return noted(registry, caller, "tool.updated", updated, { fields: Object.keys(fields) });
+}
+
+/** The version was built and proven when it was published, and the draft is so again. */
+export async function restoreDraft(
+  registry: Registry,
+  caller: Caller,
+  id: string,
+  number: number,
+): Promise<ToolDocument> {
+  const restored = await registry.tools.change(caller.workspace, id, async (tool) => {
+    const { content, built, grants } = await registry.tools.version(tool, number);
+    return {
+      ...(await edited(registry, caller, tool, content)),
+      grants,
+      build: { ...built, hash: buildHash(content) },
+      proven_hash: contentHash(content),
+    };
+  });
+  return noted(registry, caller, "tool.draft_restored", restored, { version: number });
+}
+
+export async function deleteTool(registry: Registry, caller: Caller, id: string): Promise<ToolDocument> {
+  const change = async (): Promise<Partial<ToolDocument>> => ({ deleted_at: new Date(), taken_name: undefined });
+  return noted(registry, caller, "tool.deleted", await registry.tools.change(caller.workspace, id, change));
+}
+
+export async function restoreTool(registry: Registry, caller: Caller, id: string): Promise<ToolDocument> {
+  const change = async ({ name, deleted_at }: ToolDocument): Promise<Partial<ToolDocument>> => {
+    if (Date.now() - Number(deleted_at) < RESTORABLE_MS) return { deleted_at: undefined, taken_name: name };
+    throw new ToolyardError("not_found", `The tool "${name}" was deleted more than 30 days ago.`);
+  };
+  return noted(
+    registry,
+    caller,
+    "tool.restored",
+    await registry.tools.change(caller.workspace, id, change, { deleted: true }),
+  );
+}
+
+async function edited(
+  { vault }: Registry,
+  caller: Caller,
+  tool: ToolDocument,
+  draft: Content,
+  namedSecrets?: string[],
+): Promise<Partial<ToolDocument>> {
+  const grants = await grantsAfterEdit(
+    vault,
+    caller,
+    { content: tool.draft, grants: tool.grants },
+    draft,
+    namedSecrets,
+  );
+  return { draft, grants, revision: tool.revision + 1, updated_at: new Date() };
+}
+
+export async function noted(
+  { changes }: Registry,
+  caller: Caller,
+  action: string,
+  tool: ToolDocument,
+  details: object = {},
+): Promise<ToolDocument> {
+  await changes.toTools(caller, action, [tool._id, tool.name], { revision: tool.revision, ...details });
+  return tool;
+}

@@ -1,0 +1,76 @@
+import { ToolyardError } from "@toolyard/errors";
+import type { Caller } from "@toolyard/rpc";
+import type { Gates, PublishResult } from "@toolyard/tools";
+import type { Registry } from "../registry.ts";
+import { referencesOf, type ToolDocument, type VersionDocument } from "./documents.ts";
+import { noted } from "./drafts.ts";
+import { checkGates, failedGates, isPublished } from "./gates.ts";
+
+/** The gates are checked on the very draft that the write replaces, so an edit in between cannot skip one. */
+export async function publishTool(registry: Registry, caller: Caller, id: string): Promise<PublishResult> {
+  let checks = {} as Gates;
+  const tool = await registry.tools.change(caller.workspace, id, async (current) => {
+    checks = await checkGates(registry.vault, current);
+    if (failedGates(checks).length > 0) return undefined;
+    if (isPublished(current)) return { live_version: current.published_count };
+    const newest = freeze(current, caller);
+    return { newest, published_count: newest.number, live_version: newest.number };
+  });
+  const failed = failedGates(checks);
+  if (failed.length > 0)
+    return { published: false, version_number: null, checks, detail: `Failed gates: ${failed.join("; ")}` };
+  await noted(registry, caller, "tool.published", tool, { version: tool.live_version });
+  return { published: true, version_number: tool.live_version ?? null, checks };
+}
+
+function freeze(
+  { _id, workspace, name, draft, grants, build, published_count }: ToolDocument,
+  caller: Caller,
+): VersionDocument {
+  const number = published_count + 1;
+  const { environment, argument_schema_json, output_schema_json } = build ?? {};
+  const built = { environment, argument_schema_json, output_schema_json };
+  return {
+    _id: `${_id}/${number}`,
+    tool_id: _id,
+    workspace,
+    number,
+    name,
+    content: draft,
+    built,
+    grants,
+    published_at: new Date(),
+    published_by: caller.owner,
+    ...referencesOf(workspace, draft, built),
+  };
+}
+
+export async function makeVersionLive(
+  registry: Registry,
+  caller: Caller,
+  id: string,
+  number: number,
+): Promise<ToolDocument> {
+  const tool = await registry.tools.change(caller.workspace, id, async (current) => ({
+    live_version: (await registry.tools.version(current, number)).number,
+  }));
+  return noted(registry, caller, "tool.rolled_back", tool, { version: number });
+}
+
+export async function deleteVersion(
+  registry: Registry,
+  caller: Caller,
+  id: string,
+  number: number,
+): Promise<ToolDocument> {
+  const tool = await registry.tools.change(caller.workspace, id, async (current) => {
+    await registry.tools.version(current, number);
+    if (number === current.live_version) {
+      throw new ToolyardError("conflict", `Version ${number} is live. Make another live first, or delete the tool.`);
+    }
+    const newest = current.newest?.number === number ? { newest: undefined } : {};
+    return { ...newest, deleted_versions: [...(current.deleted_versions ?? []), number] };
+  });
+  await registry.tools.dropVersion(tool, number);
+  return noted(registry, caller, "tool.version_deleted", tool, { version: number });
+}

@@ -1,0 +1,71 @@
+/** Building and testing a draft. Both are jobs: a tool's code never runs in a service. */
+import { ToolyardError } from "@toolyard/errors";
+import { type JsonObject, parseExact } from "@toolyard/exact-json";
+import { DEFAULT_POOL, type JobOrigin, newJob, type Problem, throwIfUnfinished } from "@toolyard/jobs";
+import type { Caller } from "@toolyard/rpc";
+import { type RunResult, toRunResult } from "@toolyard/tools";
+import type { Environment } from "../objects/stored-objects.ts";
+import type { Registry } from "../registry.ts";
+import { buildHash, contentHash, currentBuild, type ToolDocument } from "./documents.ts";
+import { noted } from "./drafts.ts";
+
+export interface BuildOutcome {
+  tool: ToolDocument;
+  problem: Problem | null;
+  log: string;
+}
+
+interface BuildValue {
+  environment?: Environment;
+  argument_schema?: JsonObject;
+  output_schema?: JsonObject;
+}
+
+const originOf = ({ workspace, id }: Caller): JobOrigin => ({ pool: DEFAULT_POOL, workspace, keyId: id });
+
+export async function buildTool(registry: Registry, caller: Caller, id: string, jobId?: string): Promise<BuildOutcome> {
+  const { tools, objects, jobs } = registry;
+  const { _id, draft } = await tools.get(caller.workspace, id);
+  const job = newJob({ id: jobId, build: { tool: _id, draft: contentHash(draft) }, stream_output: !!jobId });
+  const result = await jobs.run(originOf(caller), job);
+  throwIfUnfinished(result);
+  const { output: log, returned } = result.transcript;
+  const problem = returned?.problem ?? null;
+  const value = parseExact(returned?.value_json ?? "{}") as BuildValue;
+  if (value.environment) await objects.addEnvironment(draft.dependencies, value.environment);
+
+  // The hash says what was built, so an edit that came meanwhile cannot pass for built.
+  const hash = buildHash(draft);
+  const build = {
+    hash,
+    environment: value.environment,
+    argument_schema_json: JSON.stringify(value.argument_schema),
+    output_schema_json: JSON.stringify(value.output_schema),
+  };
+  const tool = await tools.change(caller.workspace, _id, async (current) => {
+    if (buildHash(current.draft) !== hash) return undefined;
+    return problem ? { failed_build: { ...problem, hash } } : { build, failed_build: undefined };
+  });
+  await noted(registry, caller, "tool.built", tool, { succeeded: !problem, execution_id: job.id });
+  return { tool, problem, log };
+}
+
+export async function testTool(
+  { tools, jobs }: Registry,
+  caller: Caller,
+  id: string,
+  input: JsonObject,
+): Promise<RunResult> {
+  const tool = await tools.get(caller.workspace, id);
+  if (!currentBuild(tool)) {
+    throw new ToolyardError("build_required", `Build the draft first: POST /v1/agents/tools/${tool._id}/introspect.`);
+  }
+  const tested = contentHash(tool.draft);
+  const job = newJob({ call: { tool: tool._id, draft: tested, arguments: input } });
+  const result = toRunResult(await jobs.run(originOf(caller), job));
+  await tools.change(caller.workspace, tool._id, async ({ draft, proven_hash }) => {
+    if (contentHash(draft) !== tested) return undefined;
+    return { last_run_status: result.status, proven_hash: result.status === "succeeded" ? tested : proven_hash };
+  });
+  return result;
+}

@@ -1,0 +1,79 @@
+import { ToolyardError } from "@toolyard/errors";
+import { type Caller, ownsOrAdministers, type RegistryHandlers, type SecretRecord } from "@toolyard/rpc";
+import { callerOf, type Registry } from "../registry.ts";
+import type { SecretDocument } from "./vault.ts";
+
+const MOST_NAMED_USES = 5;
+
+export function vaultService({ vault, tools, changes }: Registry): RegistryHandlers["vault"] {
+  const toRecord = (secret: SecretDocument): SecretRecord => ({
+    id: secret._id,
+    name: secret.name,
+    kind: secret.kind,
+    description: secret.description,
+    value: secret.kind === "variable" ? vault.reveal(secret) : undefined,
+    revision: secret.revision,
+    created_by: secret.owner,
+    last_rotated_by: secret.rotated?.by,
+    last_rotated_at: secret.rotated?.at.toISOString(),
+    created_at: secret.created_at.toISOString(),
+    updated_at: secret.updated_at.toISOString(),
+  });
+
+  async function findOwn(caller: Caller, name: string): Promise<SecretDocument> {
+    const secret = await vault.get(caller.workspace, name);
+    if (ownsOrAdministers(caller, secret.owner)) return secret;
+    throw new ToolyardError("forbidden", `Only its owner (${secret.owner}) or an admin can change ${name}.`);
+  }
+
+  async function changed(caller: Caller, action: string, secret: SecretDocument): Promise<SecretRecord> {
+    await changes.toTools(caller, action, [secret._id, secret.name], { kind: secret.kind, revision: secret.revision });
+    return toRecord(secret);
+  }
+
+  return {
+    async CreateSecret(request) {
+      const caller = callerOf(request);
+      return changed(caller, "secret.created", await vault.create(caller, request.name, request.kind, request));
+    },
+
+    async UpdateSecret(request) {
+      const caller = callerOf(request);
+      return changed(
+        caller,
+        "secret.updated",
+        await vault.update(caller, await findOwn(caller, request.name), request),
+      );
+    },
+
+    async GetSecret(request) {
+      return toRecord(await vault.get(callerOf(request).workspace, request.name));
+    },
+
+    async ListSecrets(request) {
+      return { secrets: (await vault.list(callerOf(request).workspace)).map(toRecord) };
+    },
+
+    async DeleteSecret(request) {
+      const caller = callerOf(request);
+      const secret = await findOwn(caller, request.name);
+      const uses = (await tools.usesOfSecret(caller.workspace, secret.name)).map(
+        ({ tool_name, version }) => `${tool_name} (${version ? `version ${version}` : "draft"})`,
+      );
+      if (uses.length > 0) {
+        const more = uses.length > MOST_NAMED_USES ? ` and ${uses.length - MOST_NAMED_USES} more` : "";
+        throw new ToolyardError(
+          "conflict",
+          `${secret.name} is in use by ${uses.slice(0, MOST_NAMED_USES).join(", ")}${more}.`,
+        );
+      }
+      await vault.remove(secret);
+      return changed(caller, "secret.deleted", secret);
+    },
+
+    async ListReferences(request) {
+      const { workspace, name } = await vault.get(callerOf(request).workspace, request.name);
+      return { references: await tools.usesOfSecret(workspace, name) };
+    },
+  };
+}

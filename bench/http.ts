@@ -1,20 +1,38 @@
-import { Agent, request } from "node:http";
+import { connect, type Socket } from "node:net";
 
-const agent = new Agent({ keepAlive: true });
+const idle = new Map<string, Socket[]>();
+const HEAD = /^HTTP\/1\.1 (\d+) .*?\r\ncontent-length: (\d+)\b.*?\r\n\r\n/is;
 
-/** node:http rather than fetch, whose own cost is a good part of a short job's. */
+/**
+ * A bare keep-alive client, as load generators use: Node's own would add a tenth to a short job's time.
+ * It reads only answers that state their length.
+ */
 export function postJson<Answer>(url: string, key: string, body: unknown): Promise<Answer> {
-  const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
+  const { host, hostname, port, pathname, search } = new URL(url);
+  const sockets = idle.get(host) ?? [];
+  idle.set(host, sockets);
+  let socket = sockets.pop();
+  while (socket && !socket.writable) socket = sockets.pop();
+  const connection = (socket ?? connect({ host: hostname, port: Number(port), noDelay: true })).ref();
+  const payload = JSON.stringify(body);
+  const headers = `host: ${host}\r\nauthorization: Bearer ${key}\r\ncontent-type: application/json`;
+  connection.write(
+    `POST ${pathname}${search} HTTP/1.1\r\n${headers}\r\ncontent-length: ${Buffer.byteLength(payload)}\r\n\r\n${payload}`,
+  );
+
   return new Promise((resolve, reject) => {
-    const sent = request(url, { method: "POST", agent, headers }, (response) => {
-      const chunks: Buffer[] = [];
-      response.on("data", (chunk) => chunks.push(chunk));
-      response.on("end", () => {
-        const answer = Buffer.concat(chunks).toString();
-        if ((response.statusCode ?? 500) < 300) resolve(JSON.parse(answer));
-        else reject(new Error(`HTTP ${response.statusCode}: ${answer}`));
-      });
+    const chunks: Buffer[] = [];
+    let received = 0;
+    let head: RegExpExecArray | null = null;
+    connection.on("error", reject).on("data", (chunk: Buffer) => {
+      chunks.push(chunk);
+      received += chunk.length;
+      head ??= HEAD.exec(Buffer.concat(chunks).toString("latin1", 0, 4096));
+      if (!head || received < head[0].length + Number(head[2])) return;
+      sockets.push(connection.removeAllListeners("data").off("error", reject).unref());
+      const answer = Buffer.concat(chunks).toString("utf8", head[0].length);
+      if (Number(head[1]) < 300) resolve(JSON.parse(answer));
+      else reject(new Error(`HTTP ${head[1]}: ${answer}`));
     });
-    sent.on("error", reject).end(JSON.stringify(body));
   });
 }

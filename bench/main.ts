@@ -11,12 +11,6 @@ await using stack = await startStack();
 await using folder = await temporaryFolder();
 const runners = { toolyard: toolServer(stack), "new process": await newProcess(folder.path) };
 
-// A server in use has long since been compiled by the JIT.
-const warmUp = async (): Promise<void> => {
-  for (let job = 0; job < 750; job++) await runners.toolyard("pass");
-};
-await Promise.all([warmUp(), warmUp(), warmUp(), warmUp()]);
-
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}; median latency\n`);
 console.log("| Work | Toolyard over HTTP | New process | Ratio |\n|---|---|---|---|");
 const cases: Record<string, () => Promise<Contender[]>> = {};

@@ -6,7 +6,7 @@ export interface Contender {
   call(): Promise<void>;
 }
 
-const WARM_UP_MS = 2500;
+const WARM_UP_MS = 3000;
 const MEASURE_MS = 8000;
 /** So that no contender pays for the clean-up of the one before it. */
 const SETTLE_MS = 25;
@@ -20,7 +20,11 @@ export function quantile(samples: number[], share: number): number {
 
 /** Latencies in milliseconds. The contenders take turns, so that a change in the machine's speed hits them alike. */
 export async function latencies(contenders: Contender[]): Promise<number[][]> {
-  await takeTurns(contenders, WARM_UP_MS, 3);
+  // A server in use has its templates, and has long since been compiled by the JIT.
+  for (const contender of contenders) {
+    const end = performance.now() + WARM_UP_MS;
+    while (performance.now() < end) await contender.call();
+  }
   return takeTurns(contenders, MEASURE_MS, LEAST_ROUNDS);
 }
 

@@ -56,7 +56,7 @@ export class JobClient implements Disposable {
       payload = Buffer.from(JSON.stringify({ v: SCHEMA_VERSION, id: job.id, stored: true }));
     }
     try {
-      await this.#bus.jetstream.publish(subjects.job(origin), payload, { msgID: `${origin.workspace}.${job.id}` });
+      await this.#bus.jetstream.publish(subjects.job(origin), payload);
     } catch (cause) {
       if (cause instanceof JetStreamApiError && cause.code === STREAM_STORE_FAILED) {
         throw new ToolyardError("rate_limited", "The job queue is full (TOOLYARD_MAX_QUEUED_JOBS).", {

@@ -52,8 +52,17 @@ export type Job = z.output<typeof jobSchema>;
 export type JobInput = z.input<typeof jobSchema>;
 
 /** A job with the defaults, and a new id unless it has one. */
-export function newJob(fields: Omit<JobInput, "id"> & { id?: string | undefined }): Job {
-  return jobSchema.parse({ ...fields, id: fields.id ?? newJobId() });
+export function newJob(fields: { [Field in keyof Job]?: Job[Field] | undefined }): Job {
+  return {
+    ...fields,
+    v: SCHEMA_VERSION,
+    id: fields.id ?? newJobId(),
+    files: fields.files ?? [],
+    stdin: fields.stdin ?? "",
+    timeout_seconds: fields.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
+    total_timeout_seconds: fields.total_timeout_seconds ?? DEFAULT_TOTAL_TIMEOUT_SECONDS,
+    stream_output: fields.stream_output ?? false,
+  };
 }
 
 /** What the queue holds in place of a job that is too large for a NATS message. */

@@ -46,7 +46,7 @@ def needs_cold_start(script: str, search_path: list[str], variables: Iterable[st
 def _depends_on_imports(source: bytes, preloaded: Preloaded) -> bool:
     if _INSPECTS_THE_INTERPRETER.search(source):
         return True
-    if preloaded.has_libraries and _CHANGES_THE_ENVIRONMENT.search(source):
+    if preloaded.has_libraries and b"env" in source and _CHANGES_THE_ENVIRONMENT.search(source):
         return True
     # It may write such a file and then import it.
     return b".py" in source and any(n.decode() in preloaded.top_level_names for n in _NAMED_MODULE_FILE.findall(source))

@@ -10,6 +10,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from . import GUEST_FOLDER
+from .tasks.call import call
+
 
 def _pandas(pandas: Any) -> None:
     frame = pandas.read_csv(io.StringIO("name,day,amount\na,2020-01-01,1.5\nb,2020-01-02,2\na,2020-01-03,3"))
@@ -42,14 +45,9 @@ def _docx(docx: Any) -> None:
     document.save(io.BytesIO())
 
 
-def _pydantic(pydantic: Any) -> None:
-    class Model(pydantic.BaseModel):  # type: ignore[misc]
-        name: str
-        count: int = pydantic.Field(1, ge=0)
-        size: float | None = None
-        tags: list[str] = pydantic.Field(default_factory=list)
-
-    Model.model_validate_json(Model(name="a").model_dump_json()).model_dump()
+def _pydantic(_: Any) -> None:
+    call(f"{GUEST_FOLDER}/rehearsal_tool.py", b'{"name": "a", "size": 2}')
+    del sys.modules["tool"]
 
 
 _REHEARSALS: dict[str, Callable[[Any], None]] = {

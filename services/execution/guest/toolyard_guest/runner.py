@@ -2,13 +2,14 @@
 
 import gc
 import json
+import marshal
 import os
 import resource
 import signal
 import sys
 from typing import NamedTuple, NoReturn
 
-from . import linux
+from . import GUEST_FOLDER, linux
 from .cold_start import needs_cold_start
 from .hot_pages import fault_in, touched_pages
 from .preload import Preloaded
@@ -16,13 +17,12 @@ from .rehearsals import rehearse
 from .script import run_as_main
 from .shutdown import shut_down
 from .tasks import run_task
-from .wire import Channel, Message
+from .wire import CHUNK_BYTES, Message
 
 FINISHED_SIGNAL = signal.SIGRTMIN
 SUPERVISOR_SIGNALS = (signal.SIGCHLD, FINISHED_SIGNAL)
 _SUPERVISOR_PID = 1
 _CANNOT_START = 127
-_GUEST_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 
 class Ending(NamedTuple):
@@ -64,9 +64,9 @@ class Runner:
     def start(self, order: Message, stdin: bytes) -> None:
         if stdin:
             os.pwrite(self._stdin_fd, stdin, 0)
-        orders = Channel(self._orders_fd)
-        orders.send(order)
-        orders.flush()
+        unwritten = marshal.dumps(order)
+        while unwritten:
+            unwritten = unwritten[os.write(self._orders_fd, unwritten) :]
         os.close(self._orders_fd)
         os.close(self._stdin_fd)
 
@@ -84,8 +84,11 @@ def _await_order(orders_fd: int, stdin_fd: int, output_fd: int, preloaded: Prelo
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     fault_in(preloaded.runner_pages)
     preloaded.reseed()
-    order, _ = Channel(3).receive()
+    received = b""
+    while chunk := os.read(3, CHUNK_BYTES):
+        received += chunk
     os.close(3)
+    order: Message = marshal.loads(received)
     return order
 
 
@@ -95,7 +98,7 @@ def _run(order: Message, preloaded: Preloaded) -> NoReturn:
         os.environ.update(order["variables"])
     if program == "python" and not _is_unfit_for_warmth(script, order, preloaded):
         _run_warm(order)
-    arguments = [f"{_GUEST_FOLDER}/task.py", order["task"], script] if order.get("task") else [script]
+    arguments = [f"{GUEST_FOLDER}/task.py", order["task"], script] if order.get("task") else [script]
     if program == "python" and not order.get("task"):
         _pass_on_search_path(script, order["search_path"])
     # Python ignores these, and that would be inherited.
@@ -113,7 +116,7 @@ def _pass_on_search_path(script: str, search_path: list[str]) -> None:
     if search_path != [os.path.dirname(os.path.abspath(script))]:
         os.environ.update(
             PYTHONSAFEPATH="1",
-            PYTHONPATH=os.pathsep.join(filter(None, (f"{_GUEST_FOLDER}/cold", os.environ.get("PYTHONPATH")))),
+            PYTHONPATH=os.pathsep.join(filter(None, (f"{GUEST_FOLDER}/cold", os.environ.get("PYTHONPATH")))),
             TOOLYARD_SEARCH_PATH=os.pathsep.join(search_path),
         )
 
@@ -139,9 +142,10 @@ def _run_warm(order: Message) -> NoReturn:
     if status < 0:
         signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)
-    # Freeing a large address space takes milliseconds, and the supervisor need not wait for that.
+    # Freeing a large address space takes milliseconds of the CPU that the result needs, so it is put off.
     # A child that the script forked ends here too, and has nothing to report.
     if get_pid() == own_pid:
         usages = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
         linux.sigqueue(_SUPERVISOR_PID, FINISHED_SIGNAL, Ending.measured(status & 0xFF, *usages).packed())
+        linux.pause()
     leave(status & 0xFF)

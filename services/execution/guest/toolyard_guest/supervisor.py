@@ -42,7 +42,8 @@ class Supervisor:
                 case "run" if not self._has_failed_write:
                     self._run(order, body)
                 case "collect":
-                    self._kill_job()
+                    # They die with the sandbox, after the answer has gone.
+                    _signal_job(signal.SIGSTOP)
                     self._folder.send_changes(self._channel, order["limits"])
                 case "list_pages":
                     self._channel.send({"type": "pages", "ranges": touched_pages()})
@@ -59,6 +60,7 @@ class Supervisor:
     def _run(self, order: Message, stdin: bytes) -> None:
         if self._exiting_pid:
             # The last block's ports and locks must be free before the next one starts.
+            os.kill(self._exiting_pid, signal.SIGKILL)
             os.waitpid(self._exiting_pid, 0)
             self._exiting_pid = None
         try:
@@ -80,7 +82,7 @@ class Supervisor:
         is_flooding = False
         while True:
             if any(order["type"] == "stop" for order, _ in self._channel.received):
-                self._kill_job()
+                _signal_job(signal.SIGKILL)
             self._channel.flush()
             readable, _, _ = select.select([*events, self._output_fd], [], [])
             if readable == [self._output_fd] and not is_flooding:
@@ -94,7 +96,6 @@ class Supervisor:
     def _read_signal(self, pid: int) -> Ending | None:
         number, sender, value = linux.read_signal(self._signals_fd)
         if number == FINISHED_SIGNAL and sender == pid and value:
-            os.kill(pid, signal.SIGKILL)
             self._exiting_pid = pid
             return Ending.unpacked(value)
         while True:
@@ -128,8 +129,9 @@ class Supervisor:
             return "processes"
         return None
 
-    def _kill_job(self) -> None:
-        try:
-            os.kill(-1, signal.SIGKILL)
-        except ProcessLookupError:
-            return
+
+def _signal_job(number: int) -> None:
+    try:
+        os.kill(-1, number)
+    except ProcessLookupError:
+        return

@@ -10,6 +10,7 @@ type Message = dict[str, Any]
 type Frame = tuple[Message, bytes]
 
 CHUNK_BYTES = 1 << 16
+_DECODER = json.JSONDecoder()
 _LENGTHS = struct.Struct(">II")
 
 
@@ -46,7 +47,7 @@ class Channel:
             end = body_start + body_bytes
             if len(incoming) < end:
                 return
-            message = json.loads(incoming[_LENGTHS.size : body_start].decode())
+            message = _DECODER.raw_decode(incoming[_LENGTHS.size : body_start].decode())[0]
             self.received.append((message, bytes(incoming[body_start:end])))
             del incoming[:end]
 

@@ -102,7 +102,7 @@ export class Delivery {
     });
     if (!(await this.#context.results.offer(this.#origin.workspace, result))) return this.#produced.discard();
     const { status, exit_code } = result;
-    this.#context.log.info({ ...this.#logFields(), status, exit_code }, "finished a job");
+    resources.defer(() => this.#context.log.info({ ...this.#logFields(), status, exit_code }, "finished a job"));
   }
 
   async #decide(resources: DisposableStack): Promise<JobResult> {

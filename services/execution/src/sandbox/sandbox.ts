@@ -129,7 +129,7 @@ export class Sandbox implements Disposable {
     };
   }
 
-  /** Sent right behind the last block, this saves a round trip. It ends the job's background processes. */
+  /** Sent right behind the last block, this saves a round trip. It halts the job's background processes. */
   askForFiles(limits: FileLimits): void {
     if (!this.#hasAskedForFiles) this.#frames.send({ type: "collect", limits });
     this.#hasAskedForFiles = true;

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import type { JsMsg } from "@nats-io/jetstream";
 import {
   type Bus,
@@ -18,9 +19,9 @@ export interface FinishedJob {
 /** Must be idempotent: a batch that fails, or whose registry dies, comes again. */
 type Recorder = (jobs: FinishedJob[]) => Promise<void>;
 
-const BATCH_SIZE = 128;
-/** How long a result waits for others to share its write. */
-const LINGER_MS = 100;
+const BATCH_SIZE = 256;
+/** Results that were pushed would compete with their own way to the client, and would share fewer writes. */
+const POLL_MS = 250;
 const LEASE_MS = 30_000;
 const RETRY_MS = 2000;
 const UNREADABLE_RETRY_MS = 60_000;
@@ -33,34 +34,32 @@ export async function followResults(bus: Bus, log: Logger, record: Recorder): Pr
     subject: subjects.result("*", "*"),
     leaseMs: LEASE_MS,
   });
-  const messages = await consumer.consume({ max_messages: BATCH_SIZE });
-  const batch: JsMsg[] = [];
-  let linger: NodeJS.Timeout | undefined;
-  let writing = Promise.resolve();
+  const stopping = new AbortController();
 
-  function flush(): Promise<void> {
-    clearTimeout(linger);
-    linger = undefined;
-    writing = writing
-      .then(() => write(batch.splice(0), record, log))
-      .catch((err: unknown) => log.error({ err }, "could not acknowledge results"));
-    return writing;
+  /** Returns whether more are waiting. */
+  async function takeBatch(): Promise<boolean> {
+    const { num_pending, num_ack_pending } = await consumer.info();
+    const count = Math.min(num_pending || num_ack_pending, BATCH_SIZE);
+    if (count === 0) return false;
+    await write(await Array.fromAsync(await consumer.fetch({ max_messages: count, expires: 1000 })), record, log);
+    return num_pending > BATCH_SIZE;
   }
 
-  async function read(): Promise<void> {
-    for await (const message of messages) {
-      // Waiting here keeps a backlog in NATS rather than in memory.
-      if (batch.push(message) >= BATCH_SIZE) await flush();
-      else linger ??= setTimeout(flush, LINGER_MS);
+  async function follow(): Promise<void> {
+    const { signal } = stopping;
+    for (let isLast = false; !isLast; ) {
+      isLast = signal.aborted;
+      const hasMore =
+        bus.connected && (await takeBatch().catch((err: unknown) => log.warn({ err }, "could not read results")));
+      if (!hasMore) await setTimeout(POLL_MS, undefined, { signal }).catch(() => {});
     }
   }
-  const reading = read().catch((err: unknown) => log.error({ err }, "stopped recording results"));
+  const following = follow();
 
   return {
     async [Symbol.asyncDispose]() {
-      messages.stop();
-      await reading;
-      await flush();
+      stopping.abort();
+      await following;
     },
   };
 }

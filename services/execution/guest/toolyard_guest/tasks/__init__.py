@@ -27,6 +27,6 @@ def run_task(name: str, script: str) -> int:
         return exit_status(request)
     # A child that the tool forked returns here too.
     if os.getpid() == own_pid:
-        with open(_RESULT_FILE, "wb") as file:
+        with open(_RESULT_FILE, "wb", buffering=0) as file:
             file.write(result)
     return status

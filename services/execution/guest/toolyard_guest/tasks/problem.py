@@ -5,7 +5,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-_GUEST_FOLDER = os.path.dirname(os.path.dirname(__file__))
+from .. import GUEST_FOLDER
+
 _MOST_MESSAGE_LENGTH = 4000
 
 
@@ -26,7 +27,7 @@ def run_tool_code[Result](kind: str, script: str, function: Callable[..., Result
         raise
     except BaseException as error:
         frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename.startswith(_GUEST_FOLDER):
+        while frames and frames.tb_frame.f_code.co_filename.startswith(GUEST_FOLDER):
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames)
         path = os.path.abspath(script)

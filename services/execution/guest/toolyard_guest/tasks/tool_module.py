@@ -9,7 +9,7 @@ from .problem import run_tool_code
 
 def read_source(script: str) -> str:
     """The source came as JSON text, so it is UTF-8 whatever its coding line says."""
-    with open(script, "rb") as file:
+    with open(script, "rb", buffering=0) as file:
         return file.read().decode().removeprefix("\ufeff")
 
 

@@ -6,11 +6,15 @@ export type JsonObject = Record<string, unknown>;
 const json = JSON as typeof JSON & { rawJSON(text: string): object; isRawJSON(value: unknown): boolean };
 
 /** A number that JavaScript might round or spell differently. A match inside a string costs only time. */
-const MAYBE_INEXACT = /[\d.]{16}|\.\d*0(?!\d)|\d[eE]|-0|\.000000/;
+const MAYBE_INEXACT = /(?:^|[[:,\s])(?:-0|-?(?:[\d.]{16}|\d+\.\d*0(?!\d)|[\d.]+[eE]|0\.000000))/;
+
+export function mayBeInexact(text: string): boolean {
+  return MAYBE_INEXACT.test(text);
+}
 
 /** Like JSON.parse, but JSON.stringify gives every number back as it was written: 2^53 + 1, and 1.0 too. */
 export function parseExact(text: string): unknown {
-  if (!MAYBE_INEXACT.test(text)) return JSON.parse(text);
+  if (!mayBeInexact(text)) return JSON.parse(text);
   return JSON.parse(text, (_key, value, context?: { source?: string }) =>
     typeof value === "number" && context?.source && String(value) !== context.source
       ? json.rawJSON(context.source)

@@ -54,7 +54,7 @@ def _depends_on_imports(source: bytes, preloaded: Preloaded) -> bool:
 
 def _entries(search_path: list[str], everywhere: bool) -> Iterator[os.DirEntry[str]]:
     """What is on the search path and in the working folder, and in the folders below that could be packages."""
-    roots = {*search_path, os.getcwd()}
+    roots = {*search_path, os.getcwd()} if search_path else set()
     pending = list(roots)
     while pending:
         folder = pending.pop()

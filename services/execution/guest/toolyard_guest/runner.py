@@ -136,7 +136,9 @@ def _run_warm(order: Message) -> NoReturn:
     gc.freeze()
     if is_rehearsal:
         rehearse()
-    status = shut_down(run_task(task, script) if task else run_as_main(script, order["search_path"]))
+    status = run_task(task, script) if task else run_as_main(script, order["search_path"])
+    # A task's files are not kept, so nothing depends on its objects being finalized.
+    status = shut_down(status, finalizes=not task)
     if is_rehearsal:
         print(json.dumps(touched_pages()))
     if status < 0:

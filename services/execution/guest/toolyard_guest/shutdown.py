@@ -23,12 +23,12 @@ _call_finalizer.restype = None
 _exit_in_full = ctypes.pythonapi["Py_Exit"]
 
 
-def shut_down(status: int) -> int:
+def shut_down(status: int, finalizes: bool) -> int:
     """Returns the final status, or does not return if only a full shutdown will do."""
     try:
         _run_exit_hooks()
         if status < 0 or _is_ordinary():
-            return status if _release_objects() else _UNFLUSHED_OUTPUT
+            return status if not finalizes or _release_objects() else _UNFLUSHED_OUTPUT
     except Exception:
         # The script has replaced something that this module uses.
         pass

@@ -1,6 +1,6 @@
 import type { JsMsg } from "@nats-io/jetstream";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
-import { parseExact } from "@toolyard/exact-json";
+import { mayBeInexact, parseExact } from "@toolyard/exact-json";
 import {
   type Bus,
   type Job,
@@ -187,7 +187,8 @@ function parseJob(text: string): unknown {
   try {
     const body = JSON.parse(text);
     // A tool's arguments must keep every digit; the job's other numbers are ordinary ones.
-    if (body.call?.arguments) body.call.arguments = (parseExact(text) as typeof body).call.arguments;
+    if (body.call?.arguments && mayBeInexact(text))
+      body.call.arguments = (parseExact(text) as typeof body).call.arguments;
     return body;
   } catch {
     return undefined;

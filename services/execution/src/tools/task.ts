@@ -3,7 +3,6 @@ import { formatBytes } from "@toolyard/settings";
 import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
 import { blockResult, judge, statusOf, type Verdict } from "../jobs/endings.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { importedNames } from "../templates/imports.ts";
 import type { OpenTool } from "./tools.ts";
 
 /** One of the guest's tasks, to be done to a typed tool's source. */
@@ -23,8 +22,7 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: OpenT
   const { output, signal, resources } = attempt;
   output.hide(tool.secrets);
   for (const name of tool.withheldSecrets) output.note(`The secret ${name} is not set: it is missing, or not granted.`);
-  const imports = ["pydantic", ...importedNames(tool.code.toString())];
-  const sandbox = resources.use(await templates.take(imports, tool.environment_id));
+  const sandbox = resources.use(await templates.take(["pydantic", ...tool.imports], tool.environment_id));
   sandbox.write(SCRIPT, tool.code);
 
   const startedAt = performance.now();
@@ -32,6 +30,8 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: OpenT
     program: "python",
     script: SCRIPT,
     task: task.name,
+    // There are no other files to import.
+    searchPath: [],
     stdin: task.input,
     variables: tool.variables,
     timeoutMs: task.timeoutSeconds * 1000,

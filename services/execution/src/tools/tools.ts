@@ -4,11 +4,14 @@ import { MiB } from "@toolyard/settings";
 import type { Store } from "@toolyard/store";
 import { ToolCache } from "@toolyard/tools";
 import { LRUCache } from "lru-cache";
+import { importedNames } from "../templates/imports.ts";
 import { Secrets } from "./masking.ts";
 
 /** A tool that is ready to run. */
 export interface OpenTool extends ResolvedTool {
   code: Buffer;
+  /** The dotted names that the code imports. */
+  imports: string[];
   /** The secrets, by name. */
   variables: Record<string, string>;
   secrets: Secrets;
@@ -16,17 +19,22 @@ export interface OpenTool extends ResolvedTool {
   use: ToolUse;
 }
 
+type Bundle = Pick<OpenTool, "code" | "imports">;
+
 /** Fetches tools, with their secrets, over gRPC: secrets never travel on the bus. */
 export class Tools implements Disposable {
-  readonly #opened: ToolCache<Omit<OpenTool, "code">>;
+  readonly #opened: ToolCache<Omit<OpenTool, keyof Bundle>>;
   /** A bundle is named by its content, so it is never stale. */
-  readonly #bundles: LRUCache<string, Buffer>;
+  readonly #bundles: LRUCache<string, Bundle>;
 
   constructor(bus: Bus, registry: RegistryClient, store: Store) {
     this.#bundles = new LRUCache({
       maxSize: 128 * MiB,
-      sizeCalculation: (code) => code.length + 1,
-      fetchMethod: (key) => store.get(key),
+      sizeCalculation: ({ code }) => code.length + 1,
+      async fetchMethod(key) {
+        const code = await store.get(key);
+        return { code, imports: importedNames(code.toString()) };
+      },
       ignoreFetchAbort: true,
     });
     this.#opened = new ToolCache(bus, async (query) => {
@@ -45,7 +53,7 @@ export class Tools implements Disposable {
 
   async open({ workspace, keyId }: JobOrigin, query: Omit<ToolQuery, "workspace" | "key_id">): Promise<OpenTool> {
     const tool = await this.#opened.get({ ...query, workspace, key_id: keyId });
-    return { ...tool, code: this.#bundles.get(tool.bundle_key) ?? (await this.#bundles.forceFetch(tool.bundle_key)) };
+    return { ...tool, ...(this.#bundles.get(tool.bundle_key) ?? (await this.#bundles.forceFetch(tool.bundle_key))) };
   }
 
   [Symbol.dispose](): void {

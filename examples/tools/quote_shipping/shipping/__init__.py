@@ -1,0 +1,1 @@
+"""The rate card, and the rules for applying it."""

@@ -34,7 +34,8 @@ export async function createApp(gateway: Gateway): Promise<App> {
     // Traffic has given the requests their time before a server is closed.
     forceCloseConnections: true,
     return503OnClosing: false,
-    routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 256 },
+    // h2oGPTe's clients join the ids of what they delete into one parameter.
+    routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 8192 },
     genReqId: requestIdOf,
     frameworkErrors(error, request, reply) {
       traffic.follow(request, reply);

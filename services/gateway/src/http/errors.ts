@@ -7,6 +7,8 @@ import { inSlngTerms, isSlngRoute, slngCode } from "./slng.ts";
 /** Serves both OpenAI's clients, which read `error`, and h2oGPTe's, which read `detail`. */
 export const errorBodySchema = z.object({
   detail: z.string(),
+  code: z.int().optional().describe("The status. This and `message` are given under /api/v1"),
+  message: z.string().optional(),
   error: z.object({
     message: z.string(),
     type: z.string(),
@@ -53,6 +55,7 @@ export function reportError(request: FastifyRequest, error: ToolyardError): z.in
   const type = specialTypes[code] ?? (httpStatusByCode[code] < 500 ? "invalid_request_error" : "server_error");
   return {
     detail: message,
+    ...(request.url.startsWith("/api/v1/") && { code: httpStatusByCode[code], message }),
     error: {
       message,
       type,

@@ -6,6 +6,9 @@ import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 
 const PING_PATIENCE_MS = 2000;
+/** The routes under /rpc are h2oGPTe's. */
+const READINESS = { "/health": "getHealth", "/rpc/health/readiness": "getReadiness" };
+const response = { 200: z.object({ status: z.literal("ok") }) };
 
 export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
   // The route needs no key, so however many ask, only one call to the registry is under way.
@@ -23,22 +26,32 @@ export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
     return Promise.race([ping, setTimeout(PING_PATIENCE_MS, false, { ref: false })]);
   }
 
-  app.get(
-    "/health",
-    {
-      config: { access: "public" },
-      schema: {
-        operationId: "getHealth",
-        summary: "200 when a job can run, otherwise 503 with the reason",
-        response: { 200: z.object({ status: z.literal("ok") }) },
+  for (const [path, operationId] of Object.entries(READINESS))
+    app.get(
+      path,
+      {
+        config: { access: "public" },
+        schema: {
+          operationId,
+          summary: "200 when a job can run, otherwise 503 with the reason",
+          response,
+        },
       },
-    },
-    async () => {
-      if (!jobs.canRunJobs(DEFAULT_POOL)) throw new ToolyardError("unavailable", "No executor can be reached.");
-      if (!(await registryAnswers())) {
-        throw new ToolyardError("unavailable", "Keys cannot be checked: the registry or its database does not answer.");
-      }
-      return { status: "ok" as const };
-    },
+      async () => {
+        if (!jobs.canRunJobs(DEFAULT_POOL)) throw new ToolyardError("unavailable", "No executor can be reached.");
+        if (!(await registryAnswers())) {
+          throw new ToolyardError(
+            "unavailable",
+            "Keys cannot be checked: the registry or its database does not answer.",
+          );
+        }
+        return { status: "ok" as const };
+      },
+    );
+
+  app.get(
+    "/rpc/health/liveness",
+    { config: { access: "public" }, schema: { operationId: "getLiveness", summary: "200 while it serves", response } },
+    async () => ({ status: "ok" as const }),
   );
 }

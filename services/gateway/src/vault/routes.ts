@@ -122,9 +122,9 @@ export function vaultRoutes(app: App, { registry: { vault } }: Gateway): void {
 }
 
 function toView({ workspace }: { workspace: string }, secret: SecretRecord): z.input<typeof secretSchema> {
-  const { value = null, last_rotated_by = null, last_rotated_at = null } = secret;
+  const { value = null, last_rotated_by = null, last_rotated_at = null, label, is_shared, ...fields } = secret;
   return {
-    ...secret,
+    ...fields,
     value,
     last_rotated_by,
     last_rotated_at,

@@ -11,6 +11,8 @@ export function vaultService({ vault, tools, changes }: Registry): RegistryHandl
     name: secret.name,
     kind: secret.kind,
     description: secret.description,
+    label: secret.label,
+    is_shared: secret.is_shared ?? false,
     value: secret.kind === "variable" ? vault.reveal(secret) : undefined,
     revision: secret.revision,
     created_by: secret.owner,

@@ -11,6 +11,8 @@ export interface SecretDocument {
   name: string;
   kind: string;
   description: string;
+  label?: string | undefined;
+  is_shared?: boolean | undefined;
   owner: string;
   sealed: Sealed;
   revision: number;
@@ -22,6 +24,8 @@ export interface SecretDocument {
 export interface SecretChanges {
   value?: string | undefined;
   description?: string | undefined;
+  label?: string | undefined;
+  is_shared?: boolean | undefined;
 }
 
 const contextOf = ({ workspace, name, kind }: Pick<SecretDocument, "workspace" | "name" | "kind">): string =>
@@ -86,6 +90,8 @@ export class Vault {
       name,
       kind,
       description: given.description ?? "",
+      label: given.label,
+      is_shared: given.is_shared,
       owner,
       sealed: this.#cipher.seal(given.value ?? "", contextOf({ workspace, name, kind })),
       revision: 1,
@@ -99,7 +105,8 @@ export class Vault {
     return secret;
   }
 
-  async update(caller: Caller, secret: SecretDocument, { value, description }: SecretChanges): Promise<SecretDocument> {
+  async update(caller: Caller, secret: SecretDocument, given: SecretChanges): Promise<SecretDocument> {
+    const { value, description, label, is_shared } = given;
     const now = new Date();
     const rotation = value !== undefined && {
       sealed: this.#cipher.seal(value, contextOf(secret)),
@@ -107,7 +114,7 @@ export class Vault {
     };
     const updated = await this.#secrets.findOneAndUpdate(
       { _id: secret._id },
-      { $set: { description, updated_at: now, ...rotation }, $inc: { revision: rotation ? 1 : 0 } },
+      { $set: { description, label, is_shared, updated_at: now, ...rotation }, $inc: { revision: rotation ? 1 : 0 } },
       { returnDocument: "after" },
     );
     return updated ?? notFound(secret.name);

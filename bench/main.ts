@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { availableParallelism, cpus } from "node:os";
 import { startStack, temporaryFolder } from "../tests/support/stack.ts";
+import { generalToolContenders } from "./general-tool.ts";
 import { type Contender, latencies, quantile } from "./measure.ts";
 import { newProcess, toolServer } from "./runners.ts";
 import { typedToolContenders } from "./typed-tool.ts";
@@ -18,6 +19,7 @@ for (const { name, code, expected } of workloads) {
   cases[name] = async () =>
     Object.entries(runners).map(([name, run]) => ({ name, call: async () => assert.equal(await run(code), expected) }));
 }
+cases["general tool (deck)"] = () => generalToolContenders(stack, runners, folder.path);
 cases["typed tool"] = () => typedToolContenders(stack, runners["new process"]);
 
 for (const [name, prepare] of Object.entries(cases).filter(([name]) => name.match(process.argv[2] ?? ""))) {

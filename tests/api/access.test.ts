@@ -1,5 +1,15 @@
 import { beforeAll, expect, test } from "vitest";
-import { api, fenced, newAuthor, newKey, sharedStack, toolRequest, typedSource, upload } from "../support/index.ts";
+import {
+  api,
+  fenced,
+  fileForm,
+  newAuthor,
+  newKey,
+  sharedStack,
+  toolRequest,
+  typedSource,
+  upload,
+} from "../support/index.ts";
 
 const SCOPES = ["execute", "chat", "configure", "admin"];
 const RUNNERS = "execute chat";
@@ -10,6 +20,8 @@ const RUNNERS = "execute chat";
  */
 const routes: [route: string, scopes: string, body?: object][] = [
   ["GET /health", "public"],
+  ["GET /rpc/health/readiness", "public"],
+  ["GET /rpc/health/liveness", "public"],
   ["GET /v1/models", SCOPES.join(" ")],
   ["GET /v1/models/{model}", SCOPES.join(" ")],
   ["POST /v1/chat/completions", "execute", toolRequest(fenced("pass"))],
@@ -29,6 +41,12 @@ const routes: [route: string, scopes: string, body?: object][] = [
   ["GET /v1/agents/secrets/{secret}/references", "configure"],
   ["DELETE /v1/agents/secrets/{secret}", "configure"],
   ["POST /v1/agents/tools", "configure", { name: "new", tool_type: "code" }],
+  ["POST /v1/agents/tools/upload", "configure"],
+  ["POST /v1/prompt-drafts", "configure"],
+  ["GET /v1/prompt-drafts/{draft}", "configure"],
+  ["POST /v1/prompt-drafts/{draft}/cancel", "configure"],
+  ["POST /v1/prompt-checks", "configure", { name: "a", system_prompt: "" }],
+  ["GET /v1/agents/tools/{tool}/download", "configure"],
   ["GET /v1/agents/tools", "execute chat configure"],
   ["GET /v1/agents/tools/{tool}", "configure"],
   ["PATCH /v1/agents/tools/{tool}", "configure", { description: "new" }],
@@ -44,6 +62,19 @@ const routes: [route: string, scopes: string, body?: object][] = [
   ["DELETE /v1/agents/tools/{tool}/versions/{version}", "configure"],
   ["DELETE /v1/agents/tools/{tool}", "configure"],
   ["POST /v1/agents/tools/{tool}/restore", "configure"],
+  ["POST /api/v1/agents/keys", "configure", { name: "New key", type: "private", value: "new" }],
+  ["GET /api/v1/agents/keys", "configure"],
+  ["POST /api/v1/agents/keys/{agentKey}", "configure", {}],
+  ["DELETE /api/v1/agents/keys/{agentKey}", "configure"],
+  ["POST /api/v1/agents/tool_association", "configure", { tool: "custom", keys: [] }],
+  ["GET /api/v1/agents/tool_association", "configure"],
+  ["DELETE /api/v1/agents/tool_association/{association}", "configure"],
+  ["POST /api/v1/agents/custom_tools", "configure"],
+  ["GET /api/v1/agents/custom_tools", "configure"],
+  ["GET /api/v1/agents/custom_tools/{custom}", "configure"],
+  ["PUT /api/v1/agents/custom_tools/{custom}", "configure"],
+  ["GET /api/v1/agents/custom_tools/{custom}/download", "configure"],
+  ["DELETE /api/v1/agents/custom_tools/{custom}", "configure"],
 ];
 /** These parameters name nothing that a workspace owns. */
 const SHARED = /\{model\}/;
@@ -53,18 +84,24 @@ let keysByScope: [scope: string, key: string][];
 let stranger: string;
 
 beforeAll(async () => {
-  const author = await newAuthor();
+  const author = await newAuthor({ owner: "owner" });
   const { workspace } = author;
+  await author.addSecret("GIVEN", "value");
+  const [custom] = (await author.upload("custom.py", "def custom(): pass", { declared_secrets: "GIVEN" })).body.tools;
   values = {
+    custom: custom.id,
+    association: `${custom.id}.GIVEN`,
+    agentKey: (await author.addSecret("AGENT_KEY", "value")).id,
     model: "toolyard",
     version: "1",
+    draft: (await author.post("/v1/prompt-drafts", fileForm("f.py", "def f(): pass"))).body.id,
     file: await upload("a.txt", "a", author),
     key: (await newKey({ workspace })).id,
     secret: (await author.addSecret("OWNED", "value")).name,
     tool: (await author.published(typedSource())).id,
   };
   keysByScope = await Promise.all(
-    SCOPES.map(async (scope) => [scope, (await newKey({ workspace, scopes: [scope] })).key]),
+    SCOPES.map(async (scope) => [scope, (await newKey({ workspace, scopes: [scope], owner: "owner" })).key]),
   );
   stranger = (await newKey({ scopes: SCOPES })).key;
 });

@@ -48,7 +48,7 @@ export async function newKey({
   scopes = ["execute", "chat"],
   ...fields
 } = {}): Promise<{ id: string; key: string; workspace: string }> {
-  const request = { name: "test", owner: "test", workspace, scopes, ...fields };
+  const request = { name: "test", workspace, scopes, ...fields };
   const { id, key } = bodyOf(await api(stack.adminKey, stack.urls.agent).post("/v1/keys", request));
   return { id, key, workspace };
 }

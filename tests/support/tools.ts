@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { zipSync } from "fflate";
 import { expect } from "vitest";
-import { api, newKey, sharedStack } from "./api.ts";
+import { api, newKey, runCode, sharedStack } from "./api.ts";
 
 export const TOOLS = "/v1/agents/tools";
 export const SECRETS = "/v1/agents/secrets";
@@ -25,6 +26,21 @@ ${indented(body)}
 `;
 }
 
+export function zipOf(files: Record<string, string | Uint8Array>, options = {}) {
+  return zipSync(
+    Object.fromEntries(Object.entries(files).map(([path, content]) => [path, Buffer.from(content)])),
+    options,
+  );
+}
+
+export function fileForm(filename: string, content: string | Uint8Array, fields = {}) {
+  const form = new FormData();
+  form.set("file", new Blob([content]), filename);
+  for (const [name, value] of Object.entries(fields))
+    form.set(name, typeof value === "string" ? value : JSON.stringify(value));
+  return form;
+}
+
 /** Someone who writes tools, by default in a fresh workspace. Options are those of `newKey`. */
 export async function newAuthor({ stack = sharedStack(), ...options } = {}) {
   const account = await newKey({ stack, scopes: ["configure", "chat", "execute"], ...options });
@@ -46,6 +62,14 @@ export async function newAuthor({ stack = sharedStack(), ...options } = {}) {
       succeeded(await http.post(`${TOOLS}/${id}/invoke`, { arguments: args, ...fields })),
     addSecret: async (name: string, value: string, kind = "secret") =>
       succeeded(await http.post(SECRETS, { name, value, kind })),
+    /** Uploads general tools, with a prompt unless one is to be drafted. Gives the answer as it is. */
+    upload: (filename: string, content: string | Uint8Array, fields = {}) =>
+      http.post(
+        `${TOOLS}/upload`,
+        fileForm(filename, content, { ...(!("generate_prompt" in fields) && { system_prompt: "Use it." }), ...fields }),
+      ),
+    /** Runs blocks on the tool server with this key. */
+    run: (message: string, fields = {}) => runCode(message, { stack, key: account.key, ...fields }),
     built: async (source: string, fields = {}) => author.build((await author.create(source, fields)).id),
     /** Builds, tests and publishes the draft, and gives the version's number. */
     async release(id: string, sample = {}) {

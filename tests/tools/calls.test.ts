@@ -80,6 +80,18 @@ if __name__ == "__main__":
     expect(await response.text()).toContain(`"output":{"value":${value},"big":9007199254740994}`);
   });
 
+  test("keep a Decimal's digits and the order of keys", async () => {
+    const body = 'return Output(value={"2024": input.prices, "2023": input.ratio})';
+    const input = 'prices: list[Decimal]\nratio: float\nmost: float = float("inf")';
+    const { id } = await author.built(typedSource({ prelude: "from decimal import Decimal", input, body }));
+    const response = await fetch(`${sharedStack().urls.agent}${TOOLS}/${id}/run`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${author.key}`, "content-type": "application/json" },
+      body: '{"sample_input":{"prices":[1234567890123456.78,1.10],"ratio":0.50}}',
+    });
+    expect(await response.text()).toContain('{"2024":["1234567890123456.78","1.10"],"2023":0.5}');
+  });
+
   test("of defaults fill in what the caller leaves out, and may come from the vault", async () => {
     await author.addSecret("REGION", 'eu "west"', "variable");
     const source = typedSource({

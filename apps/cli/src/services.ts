@@ -18,6 +18,10 @@ export const services = {
     const { executionSettings, startExecution } = await import("@toolyard/execution");
     return { settings: executionSettings, start: startExecution };
   },
+  async "prompt-generation"() {
+    const { promptGenerationSettings, startPromptGeneration } = await import("@toolyard/prompt-generation");
+    return { settings: promptGenerationSettings, start: startPromptGeneration };
+  },
   async gateway() {
     const { gatewaySettings, startGateway } = await import("@toolyard/gateway");
     return { settings: gatewaySettings, start: startGateway };

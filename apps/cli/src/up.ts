@@ -61,6 +61,7 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
   const registry = await host("registry", await services.registry());
   connections.TOOLYARD_REGISTRY_ADDRESS = `${connections.TOOLYARD_REGISTRY_ADDRESS?.replace(/:\d+$/, "")}:${registry.port}`;
   await host("execution", await services.execution());
+  await host("prompt-generation", await services["prompt-generation"]());
   const gateway = await host("gateway", await services.gateway());
 
   resources.use(await folder.publishConnections(connections));

@@ -6,6 +6,7 @@ export type Directives = Partial<Omit<Block, "language" | "code">>;
 const readers = new Map<string, (value: string) => Directives | undefined>([
   ["filename", (value) => (value ? { filename: value } : undefined)],
   ["execution", readExecution],
+  ["tool", (value) => (/^\S{1,220}$/.test(value) ? { tool: value } : undefined)],
 ]);
 
 function readExecution(value: string): Directives | undefined {

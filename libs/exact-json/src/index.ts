@@ -41,16 +41,10 @@ export const jsonObjectSchema = z
   .refine((value) => isWithinDepth(value, MAX_DEPTH), `must be nested at most ${MAX_DEPTH} deep`)
   .meta({ type: "object", additionalProperties: true }) as unknown as z.ZodType<JsonObject, JsonObject>;
 
-/** A copy with each string, and each object's keys if `mapKey` is given, replaced. Numbers come to `mapNumber` as text. */
-export function mapJson(
-  value: unknown,
-  map: { string(text: string): unknown; key?(text: string): string; number?(text: string): unknown },
-): unknown {
-  if (typeof value === "string") return map.string(value);
-  if (Array.isArray(value)) return value.map((item) => mapJson(item, map));
-  if (isJsonObject(value)) {
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [map.key?.(key) ?? key, mapJson(item, map)]));
-  }
-  const isNumber = typeof value === "number" || json.isRawJSON(value);
-  return (isNumber ? map.number?.(JSON.stringify(value)) : undefined) ?? value;
+/** A copy with each string value replaced. */
+export function mapStrings(value: unknown, map: (text: string) => string): unknown {
+  if (typeof value === "string") return map(value);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, map));
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapStrings(item, map)]));
 }

@@ -16,6 +16,7 @@ export const blockSchema = z.strictObject({
   code: z.string(),
   filename: z.string().optional().describe("Saves the block under this path in the working folder"),
   execute: z.boolean().default(true).describe("False saves the block without running it"),
+  tool: z.string().max(220).optional().describe("A general tool, as `name`, `name@3` or `name@draft`"),
   stdin: z.string().optional(),
 });
 export type Block = z.output<typeof blockSchema>;
@@ -31,6 +32,37 @@ export type Call = z.output<typeof callSchema>;
 const buildSchema = z.strictObject({ tool: z.string().max(200), draft: z.string().max(64) });
 export type Build = z.output<typeof buildSchema>;
 
+/** An upload that need not be a tool yet. */
+export const uploadSchema = z.strictObject({
+  bundle: z.string().regex(/^[0-9a-f]{64}$/),
+  filename: z.string().max(255),
+  pins: z.array(z.string().regex(/^[a-z0-9][\w.-]*==[\w.+!-]+$/)).max(100),
+  environment_id: tokenSchema.optional().describe("If the pins have been installed"),
+});
+export type Upload = z.output<typeof uploadSchema>;
+
+export const targetSchema = z.strictObject({ name: z.string().max(200), path: z.string().max(4096).optional() });
+export type Target = z.output<typeof targetSchema>;
+
+const inspectSchema = z.strictObject({
+  upload: uploadSchema,
+  targets: z.array(targetSchema).describe("The tools to find, each perhaps in a given file"),
+  example: z.string().optional().describe("A program whose call is checked against the signature"),
+});
+export type Inspect = z.output<typeof inspectSchema>;
+
+/** Where a general tool's function is, and whether a module of the tool's name must be made to offer it. */
+export const entrySchema = z.object({ module: z.string(), function: z.string(), is_aliased: z.boolean() });
+export type Entry = z.output<typeof entrySchema>;
+
+const trialSchema = z.strictObject({
+  upload: uploadSchema,
+  name: z.string().max(200),
+  entry: entrySchema,
+  variables: z.record(z.string(), z.string()),
+});
+export type Trial = z.output<typeof trialSchema>;
+
 export const jobSchema = z
   .strictObject({
     v: versionSchema,
@@ -39,13 +71,15 @@ export const jobSchema = z
     blocks: z.array(blockSchema).min(1).optional(),
     call: callSchema.optional(),
     build: buildSchema.optional().describe("Installs a draft's packages and reads its schemas"),
+    inspect: inspectSchema.optional().describe("Reads an upload's source"),
+    trial: trialSchema.optional().describe("Every block that names a tool gets this upload instead, with no secrets"),
     files: z.array(z.string().max(128)).default([]).describe("Ids of files to place in the working folder"),
     stdin: z.string().default("").describe("The standard input of each block that has none of its own"),
     timeout_seconds: timeoutSchema.default(DEFAULT_TIMEOUT_SECONDS).describe("For each block"),
     total_timeout_seconds: timeoutSchema.default(DEFAULT_TOTAL_TIMEOUT_SECONDS),
     stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
   })
-  .refine(({ blocks, call, build }) => [blocks, call, build].filter(Boolean).length === 1, {
+  .refine(({ blocks, call, build, inspect }) => [blocks, call, build, inspect].filter(Boolean).length === 1, {
     error: "must have either `blocks` or `call`",
   });
 export type Job = z.output<typeof jobSchema>;

@@ -11,6 +11,7 @@ import { countSetting, GiB, type SettingsOf } from "@toolyard/settings";
 import { subjects } from "./subjects.ts";
 
 export const JOBS_STREAM = "TOOLYARD_JOBS";
+export const PROMPTS_STREAM = "TOOLYARD_PROMPT_DRAFTS";
 export const RESULTS_STREAM = "TOOLYARD_RESULTS";
 
 export const streamSettings = {
@@ -31,6 +32,13 @@ export async function ensureStreams(
       subjects: [subjects.job({ pool: "*", workspace: "*", keyId: "*" })],
       retention: RetentionPolicy.Workqueue,
       // The default would drop the oldest job to make room.
+      discard: DiscardPolicy.New,
+      max_msgs: settings.TOOLYARD_MAX_QUEUED_JOBS,
+    },
+    {
+      name: PROMPTS_STREAM,
+      subjects: [subjects.promptDraft("*")],
+      retention: RetentionPolicy.Workqueue,
       discard: DiscardPolicy.New,
       max_msgs: settings.TOOLYARD_MAX_QUEUED_JOBS,
     },

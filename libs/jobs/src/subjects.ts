@@ -10,6 +10,7 @@ export const subjects = {
   /** Results are offered here. The server keeps the first and repeats only that one as the `completed` event. */
   result: (workspace: string, jobId: string): string => `toolyard.results.${workspace}.${jobId}`,
   cancel: (workspace: string, jobId: string): string => `toolyard.cancel.${workspace}.${jobId}`,
+  promptDraft: (workspace: string): string => `toolyard.prompt-drafts.${workspace}`,
   executor: (executorId: string): string => `toolyard.executors.${executorId}`,
   /** Asks every executor to announce itself now. */
   rollCall: "toolyard.roll-call",

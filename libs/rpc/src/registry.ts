@@ -6,6 +6,7 @@ import type { AuditServiceDefinition } from "./generated/toolyard/registry/v1/Au
 import type { FileServiceDefinition } from "./generated/toolyard/registry/v1/FileService.ts";
 import type { HealthServiceDefinition } from "./generated/toolyard/registry/v1/HealthService.ts";
 import type { KeyServiceDefinition } from "./generated/toolyard/registry/v1/KeyService.ts";
+import type { PromptDraftServiceDefinition } from "./generated/toolyard/registry/v1/PromptDraftService.ts";
 import type { ToolRunServiceDefinition } from "./generated/toolyard/registry/v1/ToolRunService.ts";
 import type { ToolServiceDefinition } from "./generated/toolyard/registry/v1/ToolService.ts";
 import type { VaultServiceDefinition } from "./generated/toolyard/registry/v1/VaultService.ts";
@@ -35,6 +36,7 @@ interface RegistryDefinitions {
   health: HealthServiceDefinition;
   keys: KeyServiceDefinition;
   audit: AuditServiceDefinition;
+  prompts: PromptDraftServiceDefinition;
   tools: ToolServiceDefinition;
   toolRuns: ToolRunServiceDefinition;
   vault: VaultServiceDefinition;
@@ -45,6 +47,7 @@ const serviceNames: Record<keyof RegistryDefinitions, string> = {
   health: "toolyard.registry.v1.HealthService",
   keys: "toolyard.registry.v1.KeyService",
   audit: "toolyard.registry.v1.AuditService",
+  prompts: "toolyard.registry.v1.PromptDraftService",
   tools: "toolyard.registry.v1.ToolService",
   toolRuns: "toolyard.registry.v1.ToolRunService",
   vault: "toolyard.registry.v1.VaultService",

@@ -1,5 +1,4 @@
 import { ToolyardError } from "@toolyard/errors";
-import { parseExact } from "@toolyard/exact-json";
 import { type JobResult, throwIfUnfinished } from "@toolyard/jobs";
 import { countSetting, MiB, type SettingsOf, secondsSetting } from "@toolyard/settings";
 import type { RunResult } from "./views.ts";
@@ -15,18 +14,23 @@ export type ToolLimits = SettingsOf<typeof toolLimits>;
 export const BUILD_TIMEOUT_SECONDS = 600;
 
 /** A call's result as callers see it. A tool that fails is a result; a job that Toolyard refused or lost is an error. */
-export function toRunResult(result: JobResult): RunResult {
+export function toRunResult(result: JobResult): Omit<RunResult, "output"> & { output_json: string | null } {
   throwIfUnfinished(result);
   const { output: logs, returned } = result.transcript;
   if (!returned) throw new ToolyardError("internal", "The job was not a call of a tool.");
   const { value_json, problem } = returned;
   return {
     status: result.status === "succeeded" || result.status === "timed_out" ? result.status : "failed",
-    output: value_json === null ? null : parseExact(value_json),
+    output_json: value_json,
     logs,
     error: problem?.message ?? null,
     validation: problem?.kind === "input" || problem?.kind === "output" ? problem.message : "",
     duration_ms: result.blocks[0]?.wall_ms ?? 0,
     execution_id: result.id,
   };
+}
+
+/** The output goes in as the tool wrote it. Parsing it would put keys that look like numbers in another order. */
+export function runResultJson({ status, output_json, ...rest }: ReturnType<typeof toRunResult>): string {
+  return `{"status":"${status}","output":${output_json},${JSON.stringify(rest).slice(1)}`;
 }

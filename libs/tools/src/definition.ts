@@ -19,15 +19,22 @@ export function functionName(toolName: string): string {
 
 /** A typed tool as an OpenAI function. An argument that has a default need not be given. */
 export function toFunctionDefinition(tool: ResolvedTool): FunctionDefinition {
-  const schema = parseExact(tool.argument_schema_json) as JsonObject & { required?: string[] };
+  const schema = parseExact(tool.argument_schema_json) as JsonObject & {
+    required?: string[];
+    properties?: Record<string, object>;
+  };
   const defaults = parseExact(tool.argument_defaults_json) as JsonObject;
   const required = schema.required?.filter((name) => !Object.hasOwn(defaults, name));
+  const properties = Object.entries(schema.properties ?? {}).map(([name, property]) => [
+    name,
+    Object.hasOwn(defaults, name) ? { ...property, default: defaults[name] } : property,
+  ]);
   return {
     type: "function",
     function: {
       name: functionName(tool.name),
       description: tool.description,
-      parameters: { ...schema, ...(required && { required }) },
+      parameters: { ...schema, properties: Object.fromEntries(properties), ...(required && { required }) },
     },
   };
 }

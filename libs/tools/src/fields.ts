@@ -31,11 +31,11 @@ export const secretValueSchema = z
   .regex(/\S/, "must not be blank")
   .refine((value) => value.isWellFormed() && !value.includes("\0"), "must be text without NUL characters");
 
-export const toolTypeSchema = z.enum(["code"]);
+export const toolTypeSchema = z.enum(["code", "general_code"]);
 export type ToolType = z.output<typeof toolTypeSchema>;
 
 const configSchema = z.strictObject({
-  type: z.literal("code").optional(),
+  type: toolTypeSchema.optional(),
   import_probes: z
     .array(
       z
@@ -66,6 +66,18 @@ const draftFields = {
     })
     .describe("Values for arguments that a caller leaves out. `{{$NAME}}` in a string is a vault variable"),
   config: configSchema,
+  secret_aliases: z
+    .record(secretNameSchema, secretNameSchema)
+    .describe("For a declared secret that the code reads under another name: {VARIABLE: SECRET}"),
+  system_prompt: z
+    .string()
+    .max(64 * KiB)
+    .describe("A general tool's: tells a model when and how to call it"),
+  enable_by_default: z.boolean().describe("Gives a general tool to every agent chat of the workspace"),
+  allowed_callers: z
+    .array(z.string().max(64))
+    .max(1000)
+    .describe('Who else may name a general tool that has secrets: key ids, or "workspace"'),
 };
 
 export const newToolSchema = z
@@ -79,3 +91,31 @@ export const toolChangesSchema = z
   .partial()
   .extend({ expected_revision: z.int().optional().describe("Refuses the edit if the draft has changed since") });
 export type ToolChanges = z.output<typeof toolChangesSchema>;
+
+const flag = (fallback: boolean): z.ZodDefault<z.ZodType<boolean, string>> => z.stringbool().default(fallback);
+
+/** A form's list: JSON, or separated by commas or lines. */
+function formList<Item>(list: z.ZodType<Item[], string[]>): z.ZodType<Item[] | undefined, string | undefined> {
+  const split = (text: string): string[] =>
+    text.split(/[,\n]/).map((item) => item.replace(/^[\s["]+|[\s"]+\]?\s*$|^\]$/g, ""));
+  return z
+    .string()
+    .transform((text) => split(text).filter(Boolean))
+    .pipe(list)
+    .optional();
+}
+
+/** The text fields of an upload's form. */
+export const uploadOptionsSchema = z.strictObject({
+  name: z.string().trim().max(200).optional().describe("By default, the file's name"),
+  description: draftFields.description.optional(),
+  system_prompt: draftFields.system_prompt.optional(),
+  generate_prompt: flag(false).describe("Drafts the prompt of each tool that is given none"),
+  unzip: flag(false).describe("Makes a tool of each top-level file of a ZIP"),
+  enable_by_default: z.stringbool().optional(),
+  declared_secrets: formList(draftFields.declared_secrets),
+  dependencies: formList(pinsSchema),
+  replace: flag(false).describe("A tool of the same name gets a new version"),
+  publish: flag(true),
+});
+export type UploadOptions = z.output<typeof uploadOptionsSchema>;

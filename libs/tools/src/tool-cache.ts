@@ -2,6 +2,7 @@ import { type Bus, subjects } from "@toolyard/jobs";
 import type { ToolQuery } from "@toolyard/rpc";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
+import { DRAFT_VERSION } from "./references.ts";
 
 /** The event that announces a change can be missed, so no answer is trusted for longer than this. */
 const LIFETIME_MS = 30_000;
@@ -24,7 +25,7 @@ export class ToolCache<Answer extends object> implements Disposable {
 
   get(query: ToolQuery): Promise<Answer> {
     // A draft is asked for rarely, and changes often.
-    if (query.draft_hash) return this.#ask(query);
+    if (query.draft_hash || query.version === DRAFT_VERSION) return this.#ask(query);
     const key = JSON.stringify([query.workspace, query.key_id, query.tool, query.version, query.tool_type]);
     const known = this.#answers.get(key);
     if (known) return known.answer;

@@ -16,6 +16,7 @@ export const gatesSchema = z.object({
     secrets_granted: gateSchema,
     name_unique: gateSchema,
   }),
+  prompt_present: gateSchema,
   config_valid: gateSchema,
   code_environment: gateSchema,
   content_current: gateSchema,
@@ -36,6 +37,7 @@ export const toolRowSchema = z.object({
   last_run_status: runStatusSchema.nullable(),
   latest_version: z.int().nullable(),
   live_version: z.int().nullable().describe("What callers get unless they name another"),
+  enable_by_default: z.boolean(),
   config_valid: z.boolean(),
   arg_schema: jsonObjectSchema.nullable(),
   created_at: time,
@@ -47,7 +49,10 @@ export type ToolRow = z.output<typeof toolRowSchema>;
 const contentFields = {
   config: jsonObjectSchema,
   declared_secrets: z.array(z.string()),
+  secret_aliases: z.record(z.string(), z.string()),
   dependencies: z.array(z.string()),
+  system_prompt: z.string(),
+  filename: z.string().nullable().describe("What a general tool was uploaded as"),
   argument_defaults: jsonObjectSchema,
   output_schema: jsonObjectSchema.nullable(),
   lock: z.array(z.string()).describe("Every package that the pins resolved to"),
@@ -55,7 +60,9 @@ const contentFields = {
 
 export const toolDetailSchema = toolRowSchema.extend({
   ...contentFields,
-  code_src: z.string(),
+  code_src: z.string().nullable().describe("Null for a ZIP, and for someone else's general tool"),
+  allowed_callers: z.array(z.string()),
+  warnings: z.array(z.string()).describe("About a general tool's prompt and imports"),
   organisation_id: z.string().describe("The workspace"),
   source: z.literal("org"),
   revision: z.int().describe("Counts the edits of the draft"),
@@ -80,10 +87,16 @@ export const versionSchema = z.object({
     tool_type: toolTypeSchema,
     description: z.string(),
     argument_schema: jsonObjectSchema.nullable(),
-    code_src: z.string().optional().describe("Left out of lists"),
+    code_src: z.string().nullish().describe("Left out of lists"),
   }),
 });
 export type VersionView = z.output<typeof versionSchema>;
+
+export const uploadResultSchema = z.object({
+  tools: z.array(toolDetailSchema),
+  skipped: z.array(z.object({ name: z.string(), reason: z.string() })),
+});
+export type UploadResult = z.output<typeof uploadResultSchema>;
 
 export const publishResultSchema = z.object({
   published: z.boolean(),

@@ -8,6 +8,7 @@ import { Room } from "./queue/room.ts";
 import { Worker } from "./queue/worker.ts";
 import type { ExecutionSettings } from "./settings.ts";
 import { openTemplates } from "./templates/open-templates.ts";
+import { Bytecode } from "./tools/bytecode.ts";
 import { Tools } from "./tools/tools.ts";
 
 export { prepareDefaultEnvironment } from "./environments/default-environment.ts";
@@ -22,11 +23,15 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
   const registry = resources.use(connectToRegistry(settings));
   const bus = resources.use(await Bus.connect(settings, "execution", log));
   const cancellations = resources.use(new Cancellations(bus));
-  const tools = resources.use(new Tools(bus, registry, store));
+  const tools = resources.use(new Tools(bus, registry, store, settings));
+  const bytecode = new Bytecode(templates);
   const results = new Results(bus, store);
   const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
   resources.use(
-    await Worker.start({ settings, templates, tools, registry, store, bus, results, cancellations, log }, room),
+    await Worker.start(
+      { settings, templates, tools, bytecode, registry, store, bus, results, cancellations, log },
+      room,
+    ),
   );
   resources.use(announce(bus, settings, room));
   return resources.move();

@@ -1,6 +1,7 @@
 import { busSettings, DEFAULT_POOL, tokenSchema } from "@toolyard/jobs";
 import { registryClientSettings } from "@toolyard/rpc";
 import { countSetting, GiB, MiB, type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
+import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
 import { toolLimits } from "@toolyard/tools";
 import { z } from "zod";
@@ -37,6 +38,7 @@ export const executionSettings = {
   ...sharedLimits,
   ...sandboxSettings,
   ...toolLimits,
+  ...sourceLimits,
   TOOLYARD_PYTHON_INDEX_URL: z.url().optional().describe("The index that tools' pins come from; by default, PyPI"),
   TOOLYARD_MAX_ENVIRONMENT_BYTES: countSetting(4 * GiB, "One tool's packages, unpacked"),
   TOOLYARD_POOL: tokenSchema.default(DEFAULT_POOL).describe("The pool whose jobs this executor takes"),

@@ -9,6 +9,7 @@ import { auditRoutes } from "./audit/routes.ts";
 import { chatRoutes } from "./chat/routes.ts";
 import { fileRoutes } from "./files/routes.ts";
 import type { Gateway } from "./gateway.ts";
+import { h2ogpteRoutes } from "./h2ogpte/routes.ts";
 import { type App, createApp } from "./http/app.ts";
 import { Traffic } from "./http/traffic.ts";
 import { KeyCache } from "./keys/key-cache.ts";
@@ -19,12 +20,22 @@ import { healthRoutes } from "./status/health.ts";
 import { modelRoutes } from "./status/models.ts";
 import { callRoutes } from "./tools/call-routes.ts";
 import { draftRoutes } from "./tools/draft-routes.ts";
+import { generalRoutes } from "./tools/general-routes.ts";
 import { versionRoutes } from "./tools/version-routes.ts";
 import { vaultRoutes } from "./vault/routes.ts";
 
 export { type GatewaySettings, gatewaySettings } from "./settings.ts";
 
-const managementRoutes = [keyRoutes, draftRoutes, versionRoutes, callRoutes, vaultRoutes, auditRoutes];
+const managementRoutes = [
+  keyRoutes,
+  draftRoutes,
+  versionRoutes,
+  callRoutes,
+  generalRoutes,
+  vaultRoutes,
+  auditRoutes,
+  h2ogpteRoutes,
+];
 
 export interface RunningGateway extends AsyncDisposable {
   /** For each port that is on, such as `http://127.0.0.1:5005`. */

@@ -1,6 +1,7 @@
 import { busSettings } from "@toolyard/jobs";
 import { registryClientSettings } from "@toolyard/rpc";
 import { type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
+import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
 import { portSettings } from "./ports.ts";
 
@@ -10,6 +11,7 @@ export const gatewaySettings = {
   TOOLYARD_MAX_REQUEST_BYTES: sharedLimits.TOOLYARD_MAX_REQUEST_BYTES,
   TOOLYARD_MAX_BLOCKS: sharedLimits.TOOLYARD_MAX_BLOCKS,
   TOOLYARD_MAX_FILE_BYTES: sharedLimits.TOOLYARD_MAX_FILE_BYTES,
+  TOOLYARD_MAX_TOOL_UPLOAD_BYTES: sourceLimits.TOOLYARD_MAX_TOOL_UPLOAD_BYTES,
   ...registryClientSettings,
   ...busSettings,
   ...storeSettings,

@@ -14,6 +14,8 @@ import { followResults } from "./history/result-feed.ts";
 import { configuredKeys } from "./keys/configured-keys.ts";
 import { openKeys } from "./keys/key-service.ts";
 import { StoredObjects } from "./objects/stored-objects.ts";
+import { PromptDrafts } from "./prompts/prompt-drafts.ts";
+import { promptService } from "./prompts/prompt-service.ts";
 import { keepSweeping } from "./retention.ts";
 import type { RegistrySettings } from "./settings.ts";
 import { toolRunService } from "./tools/run-service.ts";
@@ -41,13 +43,9 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const audit = new Audit(database);
   const changes = new Changes(audit, bus);
   const vault = await Vault.open(database, new Cipher(settings));
-  const registry = {
-    tools: new ToolStore(database),
-    objects: new StoredObjects(database, store),
-    vault,
-    changes,
-    jobs,
-  };
+  const prompts = new PromptDrafts(database, bus, settings.TOOLYARD_PROMPT_DRAFT_SECONDS);
+  const objects = new StoredObjects(database, store);
+  const registry = { tools: new ToolStore(database), objects, vault, changes, jobs, prompts, limits: settings };
   const keys = await openKeys(database, bus, changes, configuredKeys(settings));
   const files = new FileIndex(database, jobs.results, settings.TOOLYARD_RETENTION_DAYS);
   const history = new History(database);
@@ -64,6 +62,7 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
     health: reportingOutages({ Ping: () => database.command({ ping: 1 }) }),
     keys: reportingOutages(keys.service),
     audit: reportingOutages(audit.service()),
+    prompts: reportingOutages(promptService(registry)),
     tools: reportingOutages(toolService(registry)),
     toolRuns: reportingOutages(toolRunService(registry, keys.find)),
     vault: reportingOutages(vaultService(registry)),

@@ -1,8 +1,10 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { JobClient } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
+import type { SourceLimits } from "@toolyard/sources";
 import type { Changes } from "./audit/changes.ts";
 import type { StoredObjects } from "./objects/stored-objects.ts";
+import type { PromptDrafts } from "./prompts/prompt-drafts.ts";
 import type { ToolStore } from "./tools/tool-store.ts";
 import type { Vault } from "./vault/vault.ts";
 
@@ -13,6 +15,12 @@ export interface Registry {
   objects: StoredObjects;
   changes: Changes;
   jobs: JobClient;
+  prompts: PromptDrafts;
+  limits: SourceLimits;
+}
+
+export function document(value: unknown): { json: string } {
+  return { json: JSON.stringify(value) };
 }
 
 export function callerOf({ caller }: { caller: Caller | null }): Caller {

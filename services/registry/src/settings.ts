@@ -1,6 +1,7 @@
 import { busSettings } from "@toolyard/jobs";
 import { serviceTokenSettings } from "@toolyard/rpc";
-import { type SettingsOf, sharedLimits } from "@toolyard/settings";
+import { type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
+import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
 import { z } from "zod";
 import { databaseSettings } from "./database/connect.ts";
@@ -14,6 +15,8 @@ export const registrySettings = {
     .default("127.0.0.1:5009")
     .describe("Where the registry serves gRPC, as host:port; port 0 takes a free one"),
   TOOLYARD_RETENTION_DAYS: sharedLimits.TOOLYARD_RETENTION_DAYS,
+  TOOLYARD_PROMPT_DRAFT_SECONDS: secondsSetting(360, "How long drafting a prompt may take"),
+  ...sourceLimits,
   ...keySettings,
   ...vaultSettings,
   ...databaseSettings,

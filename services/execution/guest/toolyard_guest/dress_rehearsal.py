@@ -22,7 +22,7 @@ def dress_rehearsal(supervisor: Channel) -> tuple[PageRanges, PageRanges]:
     script = "/tmp/.rehearsal.py"
     supervisor.send({"type": "write", "path": script, "append": False, "returned": False, "executable": True}, _SCRIPT)
     run = {"program": "python", "script": script, "search_path": [os.getcwd()], "variables": {}, "is_rehearsal": True}
-    supervisor.send({"type": "run", **run})
+    supervisor.send({"type": "run", "last_path": [], **run})
     supervisor.send({"type": "collect", "limits": {"files": 1, "file_bytes": 1000, "total_bytes": 1000}})
     supervisor.send({"type": "list_pages"})
     printed = b""

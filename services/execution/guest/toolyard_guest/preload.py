@@ -73,6 +73,7 @@ def _add_user_packages(base: str) -> None:
     os.environ["PYTHONUSERBASE"] = base
     site.USER_BASE = site.USER_SITE = None
     default_packages = sys.path.pop()
+    os.environ["PATH"] += f":{site.getusersitepackages()}/bin"
     site.addsitedir(site.getusersitepackages())
     sys.path.append(default_packages)
 

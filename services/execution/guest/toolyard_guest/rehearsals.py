@@ -35,7 +35,15 @@ def _pyplot(_: Any) -> None:
 
 def _pptx(pptx: Any) -> None:
     deck = pptx.Presentation()
-    deck.slides.add_slide(deck.slide_layouts[1]).shapes.title.text = "title"
+    slide = deck.slides.add_slide(deck.slide_layouts[1])
+    slide.shapes.title.text = "title"
+    slide.placeholders[1].left = pptx.util.Inches(1)
+    colour = sys.modules["pptx.dml.color"].RGBColor(0, 0, 0)
+    for filled in (slide.background, slide.shapes.add_shape(1, 0, 0, 1, 1)):
+        filled.fill.solid()
+        filled.fill.fore_color.rgb = colour
+    font = slide.shapes.add_textbox(0, 0, 1, 1).text_frame.add_paragraph().add_run().font
+    font.name, font.size, font.bold, font.color.rgb = "Arial", pptx.util.Pt(9), True, colour
     deck.save(io.BytesIO())
 
 

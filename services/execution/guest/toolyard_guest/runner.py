@@ -100,7 +100,7 @@ def _run(order: Message, preloaded: Preloaded) -> NoReturn:
         _run_warm(order)
     arguments = [f"{GUEST_FOLDER}/task.py", order["task"], script] if order.get("task") else [script]
     if program == "python" and not order.get("task"):
-        _pass_on_search_path(script, order["search_path"])
+        _pass_on_search_path(script, order["search_path"], order["last_path"])
     # Python ignores these, and that would be inherited.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
@@ -111,13 +111,13 @@ def _run(order: Message, preloaded: Preloaded) -> NoReturn:
         os._exit(_CANNOT_START)
 
 
-def _pass_on_search_path(script: str, search_path: list[str]) -> None:
+def _pass_on_search_path(script: str, search_path: list[str], last_path: list[str]) -> None:
     """Python has no option for this, and PYTHONPATH alone would reach the script's children too."""
-    if search_path != [os.path.dirname(os.path.abspath(script))]:
+    if last_path or search_path != [os.path.dirname(os.path.abspath(script))]:
         os.environ.update(
             PYTHONSAFEPATH="1",
             PYTHONPATH=os.pathsep.join(filter(None, (f"{GUEST_FOLDER}/cold", os.environ.get("PYTHONPATH")))),
-            TOOLYARD_SEARCH_PATH=os.pathsep.join(search_path),
+            TOOLYARD_SEARCH_PATH=repr((search_path, last_path)),
         )
 
 
@@ -136,7 +136,7 @@ def _run_warm(order: Message) -> NoReturn:
     gc.freeze()
     if is_rehearsal:
         rehearse()
-    status = run_task(task, script) if task else run_as_main(script, order["search_path"])
+    status = run_task(task, script) if task else run_as_main(script, order["search_path"], order["last_path"])
     # A task's files are not kept, so nothing depends on its objects being finalized.
     status = shut_down(status, finalizes=not task)
     if is_rehearsal:

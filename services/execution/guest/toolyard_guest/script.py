@@ -27,12 +27,12 @@ _run_c_file.argtypes = (
 )
 
 
-def run_as_main(path: str, search_path: list[str]) -> int:
+def run_as_main(path: str, search_path: list[str], last_path: list[str]) -> int:
     """Returns the exit status, or minus the signal that the process should die of."""
     absolute = os.path.abspath(path)
     sys.argv = [path]
     sys.orig_argv = [sys.executable, path]
-    sys.path[:0] = search_path
+    sys.path[:] = [*search_path, *sys.path, *last_path]
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(
         __loader__=SourceFileLoader("__main__", absolute),

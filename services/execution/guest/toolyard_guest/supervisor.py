@@ -44,7 +44,9 @@ class Supervisor:
                 case "collect":
                     # They die with the sandbox, after the answer has gone.
                     _signal_job(signal.SIGSTOP)
-                    self._folder.send_changes(self._channel, order["limits"])
+                    self._folder.send(self._channel, order["limits"])
+                    if order["limits"].get("transfer") == "all":
+                        _signal_job(signal.SIGCONT)
                 case "list_pages":
                     self._channel.send({"type": "pages", "ranges": touched_pages()})
 

@@ -1,14 +1,19 @@
 """Puts files into the working folder, and finds the ones that the job made or changed."""
 
+import importlib
 import os
 import stat
 import time
 from collections.abc import Iterator
 
+from .secret_search import holds_secret
 from .wire import CHUNK_BYTES, Channel, Message
 
 # File times can be as coarse as a clock tick. Dating a placed file back makes any later write show.
 _BACKDATE_NS = 20_000_000
+
+type _Entry = tuple[str, os.stat_result]
+type _LeftOut = dict[str, list[str]]
 
 
 class WorkingFolder:
@@ -16,51 +21,65 @@ class WorkingFolder:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._placed: dict[str, tuple[int, int, int]] = {}
+        self._placed: dict[str, tuple[int, ...]] = {}
 
     def write(self, order: Message, content: bytes) -> None:
         """A file that is not `returned` is left out of the results unless the job changes it."""
         path: str = order["path"]
+        kind = order.get("kind", "file")
         if not order["append"]:
-            if (folder := os.path.dirname(path)) and not os.access(folder, os.F_OK):
+            if kind != "removed" and (folder := os.path.dirname(path)) and not os.access(folder, os.F_OK):
                 os.makedirs(folder)
-            # An earlier block may have left a link or a pipe by this name.
-            if os.access(path, os.F_OK, follow_symlinks=False):
-                os.unlink(path)
-        fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o755 if order["executable"] else 0o644)
-        try:
-            unwritten = memoryview(content)
-            while unwritten:
-                unwritten = unwritten[os.write(fd, unwritten) :]
-            if order["returned"]:
-                self._placed.pop(path, None)
-            else:
-                moment = time.time_ns() - _BACKDATE_NS
-                os.utime(fd, ns=(moment, moment))
-                self._placed[path] = _version(os.fstat(fd))
-        finally:
-            os.close(fd)
+            _make_way(path, kind)
+        if kind == "removed":
+            return
+        if kind == "folder":
+            os.makedirs(path, exist_ok=True)
+        elif kind == "link":
+            os.symlink(order["target"], path)
+        else:
+            _append(path, content, order["executable"])
+        if order["returned"]:
+            self._placed.pop(path, None)
+        else:
+            moment = time.time_ns() - _BACKDATE_NS
+            os.utime(path, ns=(moment, moment), follow_symlinks=False)
+            self._placed[path] = _version(os.lstat(path))
 
-    def send_changes(self, channel: Channel, limits: Message) -> None:
-        """Files past a limit are named but not sent. The executor checks the limits again."""
+    def send(self, channel: Channel, wanted: Message) -> None:
+        """Files past a limit are named but not sent. The executor checks the limits again.
+
+        For results, only changed files are wanted. For another sandbox, folders, links and removals are too.
+        """
         sent_files = sent_bytes = 0
-        left_out: dict[str, list[str]] = {}
-        only = limits.get("only")
-        for path, status in _regular_file(only) if only else self._changed_files(left_out):
-            if status.st_size > limits["file_bytes"]:
+        left_out: _LeftOut = {}
+        is_transfer, secrets = wanted.get("transfer"), wanted.get("secrets")
+        if is_transfer == "changes":
+            for path in self._placed:
+                if not path.startswith("/") and not os.access(path, os.F_OK, follow_symlinks=False):
+                    channel.send({"type": "file", "path": path, "kind": "removed"})
+        for path, status in _entry_at(wanted["only"]) if "only" in wanted else self._entries(left_out):
+            is_file = stat.S_ISREG(status.st_mode)
+            if not (is_file or is_transfer) or (is_transfer != "all" and self._placed.get(path) == _version(status)):
+                continue
+            if is_file and not status.st_mode & stat.S_IRUSR:
+                os.chmod(path, 0o600)
+            if status.st_size > wanted["file_bytes"]:
                 left_out.setdefault("file_bytes", []).append(path)
-            elif sent_files == limits["files"]:
+            elif sent_files == wanted["files"]:
                 left_out.setdefault("files", []).append(path)
-            elif sent_bytes + status.st_size > limits["total_bytes"]:
+            elif sent_bytes + status.st_size > wanted["total_bytes"]:
                 left_out.setdefault("total_bytes", []).append(path)
+            elif secrets and (any(it in path for it in secrets) or (is_file and holds_secret(path, secrets))):
+                left_out.setdefault("secret", []).append(path)
             else:
-                _send_file(channel, path, status)
+                _send_entry(channel, path, status)
                 sent_files += 1
-                sent_bytes += status.st_size
+                sent_bytes += status.st_size if is_file else 0
         summary = [{"limit": limit, "count": len(paths), "first": paths[0]} for limit, paths in left_out.items()]
         channel.send({"type": "collected", "left_out": summary})
 
-    def _changed_files(self, left_out: dict[str, list[str]]) -> Iterator[tuple[str, os.stat_result]]:
+    def _entries(self, left_out: _LeftOut) -> Iterator[_Entry]:
         os.chmod(self._path, 0o700)
         folders = [""]
         while folders:
@@ -73,36 +92,59 @@ class WorkingFolder:
                 except OSError:
                     left_out.setdefault("path_length", []).append(path[:200])
                     continue
-                if stat.S_ISDIR(status.st_mode) and name != "__pycache__":
+                if stat.S_ISDIR(status.st_mode):
+                    if name == "__pycache__":
+                        continue
                     # The job may have made it unreadable.
                     os.chmod(path, 0o700)
                     subfolders.append(path + "/")
-                elif stat.S_ISREG(status.st_mode) and self._placed.get(path) != _version(status):
-                    yield path, status
+                yield path, status
             folders += reversed(subfolders)
 
 
-def _regular_file(path: str) -> list[tuple[str, os.stat_result]]:
+def _make_way(path: str, kind: str) -> None:
+    """An earlier block may have left a link or a pipe by this name."""
+    if not os.access(path, os.F_OK, follow_symlinks=False):
+        return
+    if not stat.S_ISDIR(os.lstat(path).st_mode):
+        os.unlink(path)
+    elif kind == "removed":
+        importlib.import_module("shutil").rmtree(path)
+
+
+def _append(path: str, content: bytes, is_executable: bool) -> None:
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o755 if is_executable else 0o644)
     try:
-        status = os.lstat(path)
+        unwritten = memoryview(content)
+        while unwritten:
+            unwritten = unwritten[os.write(fd, unwritten) :]
+    finally:
+        os.close(fd)
+
+
+def _entry_at(path: str) -> list[_Entry]:
+    try:
+        return [(path, os.lstat(path))]
     except OSError:
         return []
-    return [(path, status)] if stat.S_ISREG(status.st_mode) else []
 
 
-def _version(status: os.stat_result) -> tuple[int, int, int]:
+def _version(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _send_file(channel: Channel, path: str, status: os.stat_result) -> None:
-    if not status.st_mode & stat.S_IRUSR:
-        os.chmod(path, 0o600)
-    fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    try:
-        channel.send({"type": "file", "path": path})
-        remaining = status.st_size
-        while chunk := os.read(fd, min(remaining, 4 * CHUNK_BYTES)):
-            remaining -= len(chunk)
-            channel.send({"type": "content"}, chunk)
-    finally:
-        os.close(fd)
+def _send_entry(channel: Channel, path: str, status: os.stat_result) -> None:
+    if stat.S_ISDIR(status.st_mode):
+        channel.send({"type": "file", "path": path, "kind": "folder"})
+    elif stat.S_ISLNK(status.st_mode):
+        channel.send({"type": "file", "path": path, "kind": "link", "target": os.readlink(path)})
+    elif stat.S_ISREG(status.st_mode):
+        fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            channel.send({"type": "file", "path": path, "executable": bool(status.st_mode & stat.S_IXUSR)})
+            remaining = status.st_size
+            while chunk := os.read(fd, min(remaining, 4 * CHUNK_BYTES)):
+                remaining -= len(chunk)
+                channel.send({"type": "content"}, chunk)
+        finally:
+            os.close(fd)

@@ -96,7 +96,10 @@ export class EnvironmentCache implements Disposable {
     const archive = await this.#store.getStream(objectKeys.environment(id));
     const packages = join(draft, "packages");
     await mkdir(packages);
-    const tar = spawn("tar", ["-x", "--no-same-owner", "-C", packages], { stdio: ["pipe", "ignore", "ignore"] });
+    // Without --ignore-zeros, tar would leave before the padding at the end had been written to it.
+    const tar = spawn("tar", ["-x", "--ignore-zeros", "--no-same-owner", "-C", packages], {
+      stdio: ["pipe", "ignore", "ignore"],
+    });
     let bytes = 0;
     const unpacked = createZstdDecompress().on("data", (chunk: Buffer) => {
       bytes += chunk.length;

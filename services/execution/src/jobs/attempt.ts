@@ -3,6 +3,7 @@ import type { RegistryClient } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
 import type { ExecutionSettings } from "../settings.ts";
 import type { Templates } from "../templates/templates.ts";
+import type { Bytecode } from "../tools/bytecode.ts";
 import type { Tools } from "../tools/tools.ts";
 import type { Output } from "./output.ts";
 import type { ProducedFiles } from "./produced-files.ts";
@@ -12,6 +13,7 @@ export interface RunContext {
   settings: ExecutionSettings;
   templates: Templates;
   tools: Tools;
+  bytecode: Bytecode;
   registry: RegistryClient;
   store: Store;
 }

@@ -1,14 +1,20 @@
 import type { Block, BlockResult } from "@toolyard/jobs";
+import type { LeftOutFiles } from "../sandbox/messages.ts";
 import type { FileLimits, Sandbox } from "../sandbox/sandbox.ts";
+import { transferFiles } from "../sandbox/transfer.ts";
 import { importedNames } from "../templates/imports.ts";
+import { type GeneralTool, openGeneralTool } from "../tools/general.ts";
+import { Secrets } from "../tools/masking.ts";
+import { noteWithheldSecrets } from "../tools/task.ts";
 import type { Attempt, Outcome, RunContext } from "./attempt.ts";
 import { blockResult, judge, statusOf, type TimeLimit, timeoutVerdict, type Verdict } from "./endings.ts";
 import { findInputFiles } from "./input-files.ts";
 import { PYTHON } from "./languages.ts";
-import { type BlockFile, planSteps, type Step } from "./plan.ts";
+import { type BlockFile, planSteps, type RunStep, type Step } from "./plan.ts";
 import { describeLeftOut } from "./produced-files.ts";
 
 const SUCCESS: Verdict = { exitCode: 0, limit: null };
+const FILES_LOST: Verdict = { exitCode: 1, limit: null, note: "The sandbox ended before its files could be saved." };
 
 /** One attempt at a job of blocks: from a fresh sandbox to stored files. */
 export class BlocksRun {
@@ -17,6 +23,8 @@ export class BlocksRun {
   readonly #fileLimits: FileLimits;
   readonly #startedAt = performance.now();
   readonly #blocks: BlockResult[] = [];
+  readonly #tools = new Map<Step, GeneralTool>();
+  readonly #written = new Set<BlockFile>();
 
   constructor(context: RunContext, attempt: Attempt) {
     this.#context = context;
@@ -30,40 +38,76 @@ export class BlocksRun {
   }
 
   async run(blocks: Block[]): Promise<Outcome> {
-    const { settings, templates, registry, store } = this.#context;
-    const { job, origin, output, signal, resources } = this.#attempt;
+    const { output, signal, resources } = this.#attempt;
     const steps = planSteps(blocks);
-    const files = steps.flatMap((step) => ("file" in step ? [step.file] : []));
-    const inputs = await findInputFiles(registry, origin.workspace, job.files, settings.TOOLYARD_JOB_FOLDER_BYTES);
-    const imports = files.flatMap((file) => (file.language === PYTHON ? importedNames(file.code) : []));
-    const sandbox = resources.use(await templates.take(imports));
-    for (const { path, objectKey } of inputs) await sandbox.writeStream(path, await store.getStream(objectKey));
-
-    // Named files are there from the start, so that a block can import one that comes later in the message.
-    // One that replaces an earlier file waits for its turn.
-    const unwritten = new Set(files);
-    const takenPaths = new Set(inputs.map(({ path }) => path));
-    const write = (file: BlockFile): void => {
-      if (!unwritten.delete(file)) return;
-      sandbox.write(file.path, Buffer.from(file.code), { returned: file.isNamed, executable: !!file.language });
-    };
-    for (const file of files) {
-      if (file.isNamed && !takenPaths.has(file.path)) write(file);
-      takenPaths.add(file.path);
-    }
+    const runs = steps.filter((step) => step.action === "run");
+    await this.#openTools(runs);
+    // A job's only block needs no second sandbox for its tool.
+    const soleTool = runs.length === 1 ? this.#tools.get(runs[0] as Step) : undefined;
+    if (soleTool) this.#fileLimits.secrets = soleTool.secrets.spellings;
+    const sandbox = resources.use(
+      await this.#takeSandbox(
+        steps.filter((step) => soleTool || !this.#tools.has(step)),
+        soleTool,
+      ),
+    );
+    await this.#placeFiles(sandbox, steps);
 
     let verdict = SUCCESS;
     for (const step of steps) {
       if (signal.aborted || verdict.exitCode !== 0) break;
-      if ("file" in step) write(step.file);
-      verdict = await this.#take(step, sandbox, step === steps.at(-1));
+      const tool = this.#tools.get(step);
+      if (step.action === "run" && tool && !soleTool) verdict = await this.#runApart(step, tool, sandbox, steps);
+      else verdict = await this.#take(step, sandbox, step === steps.at(-1));
       if (verdict.note && !signal.aborted) output.note(verdict.note);
     }
-    if (signal.aborted) return { status: "cancelled", exit_code: null, blocks: this.#blocks, files: [] };
-    return this.#collect(sandbox, verdict);
+    const tools = [...this.#tools.values()].flatMap(({ use }) => use ?? []);
+    if (signal.aborted) return { status: "cancelled", exit_code: null, blocks: this.#blocks, files: [], tools };
+    return { ...(await this.#collect(sandbox, verdict)), tools };
+  }
+
+  /** Before anything runs, so that a tool that is unknown or forbidden refuses the whole job. */
+  async #openTools(runs: RunStep[]): Promise<void> {
+    const { job, origin, output } = this.#attempt;
+    for (const step of runs) {
+      if (step.tool) this.#tools.set(step, await openGeneralTool(this.#context, origin, step.tool, job.trial));
+    }
+    const [first, ...others] = new Set(this.#tools.values().map(({ secrets }) => secrets));
+    if (first)
+      output.hide(others.length === 0 ? first : new Secrets([first, ...others].flatMap(({ values }) => values)));
+  }
+
+  async #takeSandbox(steps: Step[], tool: GeneralTool | undefined): Promise<Sandbox> {
+    const imports = steps.flatMap((step) =>
+      "file" in step && step.file.language === PYTHON ? importedNames(step.file.code) : [],
+    );
+    const sandbox = await this.#context.templates.take([...imports, ...(tool?.imports ?? [])], tool?.environment_id);
+    for (const [path, content] of tool?.files ?? []) sandbox.write(path, content);
+    return sandbox;
+  }
+
+  /** Named files are there from the start, so that a block can import a later one. One that replaces another waits. */
+  async #placeFiles(sandbox: Sandbox, steps: Step[]): Promise<void> {
+    const { settings, registry, store } = this.#context;
+    const { job, origin } = this.#attempt;
+    const inputs = await findInputFiles(registry, origin.workspace, job.files, settings.TOOLYARD_JOB_FOLDER_BYTES);
+    for (const { path, objectKey } of inputs) await sandbox.writeStream(path, await store.getStream(objectKey));
+    const takenPaths = new Set(inputs.map(({ path }) => path));
+    for (const step of steps) {
+      if (!("file" in step)) continue;
+      if (step.file.isNamed && !takenPaths.has(step.file.path)) this.#write(sandbox, step.file);
+      takenPaths.add(step.file.path);
+    }
+  }
+
+  #write(sandbox: Sandbox, file: BlockFile): void {
+    if (this.#written.has(file)) return;
+    this.#written.add(file);
+    sandbox.write(file.path, Buffer.from(file.code), { returned: file.isNamed, executable: !!file.language });
   }
 
   async #take(step: Step, sandbox: Sandbox, isLast: boolean): Promise<Verdict> {
+    if ("file" in step) this.#write(sandbox, step.file);
     switch (step.action) {
       case "save":
         return SUCCESS;
@@ -76,7 +120,25 @@ export class BlocksRun {
     }
   }
 
-  async #runBlock(step: Step & { action: "run" }, sandbox: Sandbox, isLast: boolean): Promise<Verdict> {
+  /** Runs a tool's block in a sandbox of its own, with the working folder copied there and its changes copied back. */
+  async #runApart(step: RunStep, tool: GeneralTool, shared: Sandbox, steps: Step[]): Promise<Verdict> {
+    const folderBytes = this.#fileLimits.total_bytes;
+    using own = await this.#takeSandbox([step, ...steps.filter(({ action }) => action === "save")], tool);
+    if (step.file.isNamed) this.#write(shared, step.file);
+    const copied = await transferFiles(shared, own, folderBytes, { transfer: "all" });
+    if (!copied) return FILES_LOST;
+    if (copied.unwritable) return unwritableVerdict(copied.unwritable);
+    const verdict = await this.#take(step, own, false);
+    if (this.#attempt.signal.aborted) return verdict;
+    const changed = await transferFiles(own, shared, folderBytes, {
+      transfer: "changes",
+      secrets: tool.secrets.spellings,
+    });
+    this.#noteLeftOut(changed?.leftOut ?? []);
+    return changed || verdict.exitCode !== 0 ? verdict : FILES_LOST;
+  }
+
+  async #runBlock(step: RunStep, sandbox: Sandbox, isLast: boolean): Promise<Verdict> {
     const { job, output, signal } = this.#attempt;
     const blockStartedAt = performance.now();
     const leftMs = job.total_timeout_seconds * 1000 - (blockStartedAt - this.#startedAt);
@@ -86,10 +148,15 @@ export class BlocksRun {
         : { kind: "timeout", seconds: job.timeout_seconds };
     if (leftMs <= 0) return timeoutVerdict(time);
 
+    const tool = this.#tools.get(step);
+    if (tool) noteWithheldSecrets(tool, output);
     const running = sandbox.run({
       program: step.language.program,
       script: step.file.path.startsWith("-") ? `./${step.file.path}` : step.file.path,
-      searchPath: [step.importFolder],
+      // Files in the working folder may come from anyone, so they must not hide a tool's code or libraries.
+      searchPath: tool?.roots ?? [step.importFolder],
+      lastPath: tool ? [step.importFolder] : [],
+      variables: tool ? { ...tool.variables, PYTHONPATH: tool.roots.join(":") } : {},
       stdin: step.stdin ?? job.stdin,
       timeoutMs: Math.min(leftMs, job.timeout_seconds * 1000),
       signal,
@@ -105,20 +172,18 @@ export class BlocksRun {
 
   async #collect(sandbox: Sandbox, lastVerdict: Verdict): Promise<Outcome> {
     const { output, produced } = this.#attempt;
-    let verdict = lastVerdict;
-    const collection = await sandbox.collect(this.#fileLimits, (path, content) => produced.add(path, content));
-    if (!collection) {
-      await produced.discard();
-      output.note("The sandbox ended before its files could be saved.");
-      if (verdict.exitCode === 0) verdict = { exitCode: 1, limit: null };
-    } else if (collection.unwritable && verdict.exitCode === 0) {
-      verdict = unwritableVerdict(collection.unwritable);
-      output.note(verdict.note ?? "");
-    }
+    const collection = await sandbox.collect(this.#fileLimits, ({ path }, content) => produced.add(path, content));
+    if (!collection) await produced.discard();
+    const fault = collection ? collection.unwritable && unwritableVerdict(collection.unwritable) : FILES_LOST;
+    if (fault?.note && fault !== lastVerdict) output.note(fault.note);
+    const verdict = lastVerdict.exitCode === 0 && fault ? fault : lastVerdict;
     const { files, leftOut } = await produced.stored();
-    for (const entry of [...(collection?.leftOut ?? []), ...leftOut])
-      output.note(describeLeftOut(entry, this.#fileLimits));
+    this.#noteLeftOut([...(collection?.leftOut ?? []), ...leftOut]);
     return { status: statusOf(verdict), exit_code: verdict.exitCode, blocks: this.#blocks, files };
+  }
+
+  #noteLeftOut(entries: LeftOutFiles): void {
+    for (const entry of entries) this.#attempt.output.note(describeLeftOut(entry, this.#fileLimits));
   }
 }
 

@@ -12,12 +12,20 @@ export interface BlockFile {
   language: Language | undefined;
 }
 
+export interface RunStep {
+  action: "run";
+  file: BlockFile;
+  language: Language;
+  stdin: string | undefined;
+  /** Where the block's own imports are looked for. */
+  importFolder: string;
+  /** What follows `# tool:`. */
+  tool: string | undefined;
+}
+
 /** What to do with one block. */
 export type Step =
-  | { action: "run"; file: BlockFile; language: Language; stdin: string | undefined; importFolder: string }
-  | { action: "save"; file: BlockFile }
-  | { action: "pass"; note: string }
-  | { action: "refuse"; note: string };
+  RunStep | { action: "save"; file: BlockFile } | { action: "pass"; note: string } | { action: "refuse"; note: string };
 
 /** An unnamed script is kept out of the working folder, where code would take it for data, unless it must be there. */
 const FINDS_FILES_BY_ITS_PATH = /__file__|argv\[0\]|dirname.{0,4}\$\{?(?:0|BASH_SOURCE)/;
@@ -50,6 +58,7 @@ function planStep(block: Block, number: number): Step {
       file,
       language,
       stdin,
+      tool: block.tool,
       importFolder: posix.join(WORKING_FOLDER, posix.dirname(path ?? "")),
     };
   }

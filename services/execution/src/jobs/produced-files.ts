@@ -77,6 +77,7 @@ export function describeLeftOut({ limit, count, first }: LeftOutFiles[number], l
     files: `the limit is ${limits.files} files`,
     file_bytes: `the limit for a file is ${formatBytes(limits.file_bytes)}`,
     total_bytes: `the limit for all files is ${formatBytes(limits.total_bytes)}`,
+    secret: "it holds a secret",
     path_length: "the paths are too long",
   };
   return `Not returned: ${JSON.stringify(first)}${count > 1 ? ` and ${count - 1} more` : ""}; ${reasons[limit]}.`;

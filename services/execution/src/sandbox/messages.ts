@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const fileLimitSchema = z.enum(["files", "file_bytes", "total_bytes", "path_length"]);
+export const fileLimitSchema = z.enum(["files", "file_bytes", "total_bytes", "path_length", "secret"]);
 export type FileLimit = z.output<typeof fileLimitSchema>;
 
 export const supervisorMessageSchema = z.discriminatedUnion("type", [
@@ -15,14 +15,21 @@ export const supervisorMessageSchema = z.discriminatedUnion("type", [
     peak_memory_bytes: z.number(),
     limit: z.enum(["disk", "processes"]).nullable(),
   }),
-  z.object({ type: z.literal("file"), path: z.string().max(8192) }),
+  z.object({
+    type: z.literal("file"),
+    path: z.string().max(8192),
+    kind: z.enum(["folder", "link", "removed"]).optional(),
+    target: z.string().max(8192).optional(),
+    executable: z.boolean().optional(),
+  }),
   z.object({ type: z.literal("content") }),
   z.object({
     type: z.literal("collected"),
-    left_out: z.array(z.object({ limit: fileLimitSchema, count: z.int(), first: z.string().max(8192) })).max(4),
+    left_out: z.array(z.object({ limit: fileLimitSchema, count: z.int(), first: z.string().max(8192) })).max(5),
   }),
 ]);
 export type SupervisorMessage = z.output<typeof supervisorMessageSchema>;
+export type FileEntry = Omit<Extract<SupervisorMessage, { type: "file" }>, "type">;
 export type LeftOutFiles = Extract<SupervisorMessage, { type: "collected" }>["left_out"];
 
 export const templateMessageSchema = z.discriminatedUnion("type", [

@@ -1,12 +1,11 @@
 import type { MemoryWatch } from "../memory/memory-guard.ts";
 import type { Frame, FrameSocket } from "./frames.ts";
-import type { LeftOutFiles, SupervisorMessage } from "./messages.ts";
+import type { FileEntry, LeftOutFiles, SupervisorMessage } from "./messages.ts";
 import { WORKING_FOLDER } from "./policy.ts";
 
-export interface WriteOptions {
+export interface WriteOptions extends Omit<FileEntry, "path"> {
   /** Whether the file is among the job's results even if nothing changes it. */
   returned?: boolean;
-  executable?: boolean;
 }
 
 export interface Command {
@@ -17,6 +16,8 @@ export interface Command {
   task?: string;
   /** The start of `sys.path`; by default, the working folder. */
   searchPath?: string[];
+  /** The end of `sys.path`. */
+  lastPath?: string[];
   stdin: string;
   variables?: Record<string, string>;
   timeoutMs: number;
@@ -41,6 +42,10 @@ export interface FileLimits {
   total_bytes: number;
   /** Asks for this one file, from anywhere in the sandbox, in place of the working folder's changes. */
   only?: string;
+  /** For another sandbox: folders and links too, and either everything or the changes and removals. */
+  transfer?: "all" | "changes";
+  /** Files that hold one of these are left out. */
+  secrets?: string[];
 }
 
 export interface Collection {
@@ -77,14 +82,18 @@ export class Sandbox implements Disposable {
 
   /** A failure is reported by the next `run` or `collect`. */
   write(path: string, content: Buffer, options: WriteOptions = {}, append = false): void {
-    const { returned = false, executable = false } = options;
-    this.#frames.send({ type: "write", path, append, returned, executable }, content);
+    const { returned = false, executable = false, kind, target } = options;
+    this.#frames.send({ type: "write", path, append, returned, executable, kind, target }, content);
   }
 
-  async writeStream(path: string, content: AsyncIterable<Buffer>): Promise<void> {
-    this.write(path, Buffer.alloc(0));
+  async writeStream(
+    path: string,
+    content: AsyncIterable<Buffer> | Buffer[],
+    options: WriteOptions = {},
+  ): Promise<void> {
+    this.write(path, Buffer.alloc(0), options);
     for await (const chunk of content) {
-      this.write(path, chunk, {}, true);
+      this.write(path, chunk, options, true);
       await this.#frames.drained();
     }
   }
@@ -101,7 +110,10 @@ export class Sandbox implements Disposable {
       signal,
       onOutput,
     } = command;
-    this.#frames.send({ type: "run", program, script, task, variables, search_path: searchPath }, Buffer.from(stdin));
+    this.#frames.send(
+      { type: "run", program, script, task, variables, search_path: searchPath, last_path: command.lastPath ?? [] },
+      Buffer.from(stdin),
+    );
     let hasTimedOut = false;
     using _deadline = setTimeout(() => {
       hasTimedOut = true;
@@ -141,9 +153,10 @@ export class Sandbox implements Disposable {
    */
   async collect(
     limits: FileLimits,
-    onFile: (path: string, content: AsyncIterable<Buffer>) => Promise<void>,
+    onFile: (entry: FileEntry, content: AsyncIterable<Buffer>) => Promise<void>,
   ): Promise<Collection | undefined> {
     this.askForFiles(limits);
+    this.#hasAskedForFiles = false;
     const next = async (): Promise<Frame<SupervisorMessage> | undefined> => {
       using _silence = setTimeout(() => this.#destroy(), COLLECT_SILENCE_MS);
       return await this.#frames.receive();
@@ -161,7 +174,7 @@ export class Sandbox implements Disposable {
         yield frame.body;
       }
     }
-    for (let files = 0; frame?.type === "file" && files < limits.files; files++) await onFile(frame.path, content());
+    for (let files = 0; frame?.type === "file" && files < limits.files; files++) await onFile(frame, content());
     return frame?.type === "collected" ? { leftOut: frame.left_out, ...(unwritable && { unwritable }) } : undefined;
   }
 

@@ -3,12 +3,16 @@ import { type JsonObject, parseExact } from "@toolyard/exact-json";
 import type { Call } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
+import { WORKING_FOLDER } from "../sandbox/policy.ts";
 import { failedWith, runTask } from "./task.ts";
+
+/** The guest's tool_module.py looks here. */
+const BYTECODE_FILE = "/tmp/.tool.pyc";
 
 export async function callTool(context: RunContext, attempt: Attempt, call: Call): Promise<Outcome> {
   const { settings, tools } = context;
-  const query = { tool: call.tool, version: call.version, draft_hash: call.draft, tool_type: "code" };
-  const tool = await tools.open(attempt.origin, query);
+  const query = { tool: call.tool, version: call.version, draft_hash: call.draft };
+  const tool = await tools.openTyped(attempt.origin, query);
   if (tool.pins.length > 0 && !tool.environment_id) {
     throw new ToolyardError("build_required", `The tool "${tool.name}" has not been built.`);
   }
@@ -19,5 +23,11 @@ export async function callTool(context: RunContext, attempt: Attempt, call: Call
     return failedWith(tool, { kind: "limit", message });
   }
   const timeoutSeconds = Math.min(settings.TOOLYARD_TOOL_TIMEOUT_SECONDS, attempt.job.timeout_seconds);
-  return runTask(context, attempt, tool, { name: "call", input, timeoutSeconds });
+  // The compiler would believe a coding line, though the source is UTF-8 whatever that says.
+  const source = new Map(
+    tool.code.subarray(0, 400).includes("coding") ? [] : [[`${WORKING_FOLDER}/tool.py`, tool.code]],
+  );
+  const [compiled] = context.bytecode.for(tool.code, source).values();
+  const files = new Map(compiled ? [[BYTECODE_FILE, compiled]] : []);
+  return runTask(context, attempt, tool, { name: "call", input, timeoutSeconds, files });
 }

@@ -32,3 +32,16 @@ test("JSON stays valid and exact", () => {
   const json = String.raw`{"pin 4711":[4711,147110,12345678901234567890,"\u0034711",true]}`;
   expect(new Secrets(["4711"]).maskJson(json)).toBe('{"pin ***":["***","***",12345678901234567890,"***",true]}');
 });
+
+test("a secret is found inside base 64, cut short by Pydantic, and as a string of a JSON secret", () => {
+  const long = "sk-proj-abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGH";
+  const secrets = new Secrets([
+    long,
+    '{"type": "account", "private_key": "line-one-of-the-key\\nline-two-of-the-key"}',
+  ]);
+  for (const user of ["", "u", "us", "api:"]) {
+    expect(secrets.mask(Buffer.from(user + long).toString("base64"))).toMatch(/^.{0,6}\*\*\*.{0,4}$/);
+  }
+  expect(secrets.mask("input_value='sk-proj-abcdefghijklmnop...vwxyz0123456789ABCDEFGH'")).toBe("input_value='***'");
+  expect(secrets.mask("account: line-one-of-the-key\nline-two-of-the-key")).toBe("account: ***\n***");
+});

@@ -1,10 +1,10 @@
 import { StringDecoder } from "node:string_decoder";
-import { mapJson, parseExact } from "@toolyard/exact-json";
 
 const MASK = "***";
+const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const BLANKS = /\s+/g;
-/** A shorter line of a many-line secret, such as a closing brace, says nothing and is everywhere. */
-const SHORTEST_LINE = 12;
+/** A shorter part of a secret, such as a closing brace, says nothing and is everywhere. */
+const SHORTEST_PART = 12;
 /** Several times the longest spelling of the longest secret. */
 const MAX_HELD_LENGTH = 1 << 20;
 
@@ -16,12 +16,13 @@ type Range = [start: number, end: number];
  */
 export class Secrets {
   readonly values: readonly string[];
+  readonly spellings: string[];
   readonly #needles: string[];
 
   constructor(values: string[]) {
     this.values = values;
-    const lines = values.flatMap((value) => value.split("\n").filter((line) => line.trim().length >= SHORTEST_LINE));
-    const needles = [...values, ...lines].flatMap(spellings).map((spelling) => spelling.replace(BLANKS, ""));
+    this.spellings = [...new Set([...values, ...values.flatMap(partsOf)].flatMap(spellings))].filter(Boolean);
+    const needles = this.spellings.map((spelling) => spelling.replace(BLANKS, ""));
     this.#needles = [...new Set(needles)].filter(Boolean);
   }
 
@@ -36,9 +37,11 @@ export class Secrets {
   /** Masks the strings, keys and numbers of JSON text, which stays valid. */
   maskJson(json: string): string {
     if (this.isEmpty) return json;
-    const mask = (text: string): string => this.mask(text);
-    const number = (text: string): string | undefined => (mask(text) === text ? undefined : MASK);
-    return JSON.stringify(mapJson(parseExact(json), { string: mask, key: mask, number }));
+    return json.replace(JSON_STRING_OR_NUMBER, (token) => {
+      const text: string = token.startsWith('"') ? JSON.parse(token) : token;
+      const masked = this.mask(text);
+      return masked === text ? token : JSON.stringify(text === token ? MASK : masked);
+    });
   }
 
   /** Masks a text. If more may follow, an ending that could be the start of a secret is held back. */
@@ -136,8 +139,24 @@ function spellings(value: string): string[] {
     json,
     json.replace(/[^ -~]/g, (unit) => `\\u${hex(unit, 4)}`),
     ...[inUrl, inUrl.replaceAll("%20", "+"), inUrl.replaceAll("%2F", "/")],
-    Buffer.from(value).toString("base64").replace(/=+$/, ""),
+    // Pydantic's errors show a long value so.
+    ...reprs.filter((shown) => shown.length > 48).map((shown) => `${shown.slice(0, 24)}...${shown.slice(-23)}`),
+    ...[0, 1, 2].flatMap((offset) => inBase64(value, offset)),
   ];
+}
+
+/** The digits that depend on the value alone, when it starts this many bytes into a group of three. */
+function inBase64(value: string, offset: number): string[] {
+  const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(value)]);
+  const digits = bytes.toString("base64").slice(Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3));
+  return digits.length < 8 ? [] : [digits];
+}
+
+/** The lines of a key file, and the strings of a JSON one. */
+function partsOf(value: string): string[] {
+  const strings = /^\s*\{/.test(value) ? value.matchAll(/:\s*"((?:[^"\\]|\\.)*)"/g).map(([, text = ""]) => text) : [];
+  const parts = [value, ...strings].flatMap((text) => text.split(/\n|\\n/));
+  return parts.filter((part) => part.trim().length >= SHORTEST_PART);
 }
 
 function repr(value: string, escaped: RegExp): string {

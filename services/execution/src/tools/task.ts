@@ -1,29 +1,40 @@
-import { type Problem, problemSchema, type Returned } from "@toolyard/jobs";
+import { type Problem, problemSchema, type Returned, type ToolUse } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
 import { blockResult, judge, statusOf, type Verdict } from "../jobs/endings.ts";
+import type { Output } from "../jobs/output.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { OpenTool } from "./tools.ts";
 
-/** One of the guest's tasks, to be done to a typed tool's source. */
+/** One of the guest's tasks, to be done to a tool's source. */
 export interface Task {
-  name: "call" | "introspect";
+  name: "call" | "introspect" | "analyse";
   input: string;
   timeoutSeconds: number;
+  /** Written before the task starts, by absolute path. */
+  files?: Map<string, Buffer>;
 }
+
+/** What a task is done to. An upload that is not a tool yet has no `use`. */
+export type TaskSubject = Pick<OpenTool, "environment_id" | "variables" | "secrets" | "withheldSecrets"> & {
+  code: Buffer;
+  imports: string[];
+  use?: ToolUse;
+};
 
 const SCRIPT = "tool.py";
 const RESULT_FILE = "/tmp/.result";
 const VALUE = "value";
 
 /** Runs a task in a fresh sandbox that has the tool's packages and secrets. There is a value only if all went well. */
-export async function runTask(context: RunContext, attempt: Attempt, tool: OpenTool, task: Task): Promise<Outcome> {
+export async function runTask(context: RunContext, attempt: Attempt, tool: TaskSubject, task: Task): Promise<Outcome> {
   const { settings, templates } = context;
   const { output, signal, resources } = attempt;
   output.hide(tool.secrets);
-  for (const name of tool.withheldSecrets) output.note(`The secret ${name} is not set: it is missing, or not granted.`);
-  const sandbox = resources.use(await templates.take(["pydantic", ...tool.imports], tool.environment_id));
+  noteWithheldSecrets(tool, output);
+  const sandbox = resources.use(await templates.take(tool.imports, tool.environment_id));
   sandbox.write(SCRIPT, tool.code);
+  for (const [path, content] of task.files ?? []) sandbox.write(path, content);
 
   const startedAt = performance.now();
   const running = sandbox.run({
@@ -44,7 +55,7 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: OpenT
   sandbox.askForFiles(limits);
   const ending = await running;
   if (ending.kind === "unwritable") throw new Error(`a tool's source could not be written: ${ending.reason}`);
-  if (signal.aborted) return { status: "cancelled", exit_code: null, blocks: [], files: [], tools: [tool.use] };
+  if (signal.aborted) return { status: "cancelled", exit_code: null, blocks: [], files: [], tools: usesOf(tool) };
 
   const verdict = judge(ending, { kind: "timeout", seconds: task.timeoutSeconds }, settings);
   const blocks = [blockResult(ending, verdict, startedAt, output)];
@@ -54,13 +65,21 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: OpenT
     value_json: value_json && tool.secrets.maskJson(value_json),
     problem: problem && { ...problem, message: tool.secrets.mask(problem.message) },
   };
-  return { status: statusOf(final), exit_code: final.exitCode, blocks, files: [], tools: [tool.use], returned };
+  return { status: statusOf(final), exit_code: final.exitCode, blocks, files: [], tools: usesOf(tool), returned };
 }
 
 /** For a call or a build that ends before a sandbox is needed. */
-export function failedWith(tool: OpenTool, problem: Problem): Outcome {
+export function failedWith(tool: Pick<TaskSubject, "use">, problem: Problem): Outcome {
   const returned = { value_json: null, problem };
-  return { status: "failed", exit_code: 1, blocks: [], files: [], tools: [tool.use], returned };
+  return { status: "failed", exit_code: 1, blocks: [], files: [], tools: usesOf(tool), returned };
+}
+
+export function noteWithheldSecrets({ withheldSecrets }: Pick<OpenTool, "withheldSecrets">, output: Output): void {
+  for (const name of withheldSecrets) output.note(`${name} is not set: the vault lacks it, or it is not granted.`);
+}
+
+function usesOf({ use }: Pick<TaskSubject, "use">): ToolUse[] {
+  return use ? [use] : [];
 }
 
 async function readResult(sandbox: Sandbox, limits: Parameters<Sandbox["collect"]>[0]): Promise<Buffer | "too large"> {

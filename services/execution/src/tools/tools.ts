@@ -1,41 +1,53 @@
-import type { Bus, JobOrigin, ToolUse } from "@toolyard/jobs";
+import type { Bus, JobOrigin, ToolUse, Upload } from "@toolyard/jobs";
 import type { RegistryClient, ResolvedTool, ToolQuery } from "@toolyard/rpc";
 import { MiB } from "@toolyard/settings";
-import type { Store } from "@toolyard/store";
+import { readSource, type Source, type SourceLimits } from "@toolyard/sources";
+import { objectKeys, type Store } from "@toolyard/store";
 import { ToolCache } from "@toolyard/tools";
 import { LRUCache } from "lru-cache";
 import { importedNames } from "../templates/imports.ts";
 import { Secrets } from "./masking.ts";
 
-/** A tool that is ready to run. */
+/** A tool with what it needs to run, but for its code. */
 export interface OpenTool extends ResolvedTool {
-  code: Buffer;
-  /** The dotted names that the code imports. */
-  imports: string[];
-  /** The secrets, by name. */
+  /** The secrets, by variable name. */
   variables: Record<string, string>;
   secrets: Secrets;
   withheldSecrets: string[];
   use: ToolUse;
 }
 
-type Bundle = Pick<OpenTool, "code" | "imports">;
+interface TypedCode {
+  code: Buffer;
+  /** The dotted names that the code imports. */
+  imports: string[];
+}
+
+type Query = Omit<ToolQuery, "workspace" | "key_id">;
+
+const CACHED_CODE_BYTES = 256 * MiB;
 
 /** Fetches tools, with their secrets, over gRPC: secrets never travel on the bus. */
 export class Tools implements Disposable {
-  readonly #opened: ToolCache<Omit<OpenTool, keyof Bundle>>;
-  /** A bundle is named by its content, so it is never stale. */
-  readonly #bundles: LRUCache<string, Bundle>;
+  readonly #opened: ToolCache<OpenTool>;
+  // Code is named by its content, so it is never stale.
+  readonly #typedCode: LRUCache<string, TypedCode>;
+  readonly #sources: LRUCache<string, Source, { key: string; filename: string }>;
 
-  constructor(bus: Bus, registry: RegistryClient, store: Store) {
-    this.#bundles = new LRUCache({
-      maxSize: 128 * MiB,
+  constructor(bus: Bus, registry: RegistryClient, store: Store, limits: SourceLimits) {
+    const caching = { maxSize: CACHED_CODE_BYTES, ignoreFetchAbort: true };
+    this.#typedCode = new LRUCache({
+      ...caching,
       sizeCalculation: ({ code }) => code.length + 1,
       async fetchMethod(key) {
         const code = await store.get(key);
-        return { code, imports: importedNames(code.toString()) };
+        return { code, imports: ["pydantic", ...importedNames(code.toString())] };
       },
-      ignoreFetchAbort: true,
+    });
+    this.#sources = new LRUCache({
+      ...caching,
+      sizeCalculation: ({ files }) => files.values().reduce((total, file) => total + file.length, 1),
+      fetchMethod: async (_, __, { context }) => readSource(context.filename, await store.get(context.key), limits),
     });
     this.#opened = new ToolCache(bus, async (query) => {
       const opened = await registry.toolRuns.OpenTool(query);
@@ -43,7 +55,7 @@ export class Tools implements Disposable {
       const secret_revisions = Object.fromEntries(opened.secrets.map(({ name, revision }) => [name, revision]));
       return {
         ...tool,
-        variables: Object.fromEntries(opened.secrets.map(({ name, value }) => [name, value])),
+        variables: Object.fromEntries(opened.secrets.flatMap((it) => it.variables.map((name) => [name, it.value]))),
         secrets: new Secrets(opened.secrets.map(({ value }) => value)),
         withheldSecrets: opened.withheld_secrets,
         use: { id: tool.id, name: tool.name, version: tool.version || null, secret_revisions },
@@ -51,9 +63,24 @@ export class Tools implements Disposable {
     });
   }
 
-  async open({ workspace, keyId }: JobOrigin, query: Omit<ToolQuery, "workspace" | "key_id">): Promise<OpenTool> {
-    const tool = await this.#opened.get({ ...query, workspace, key_id: keyId });
-    return { ...tool, ...(this.#bundles.get(tool.bundle_key) ?? (await this.#bundles.forceFetch(tool.bundle_key))) };
+  open({ workspace, keyId }: JobOrigin, query: Query): Promise<OpenTool> {
+    return this.#opened.get({ ...query, workspace, key_id: keyId });
+  }
+
+  async openTyped(origin: JobOrigin, query: Query): Promise<OpenTool & TypedCode> {
+    const tool = await this.open(origin, { ...query, tool_type: "code" });
+    return {
+      ...tool,
+      ...(this.#typedCode.get(tool.bundle_key) ?? (await this.#typedCode.forceFetch(tool.bundle_key))),
+    };
+  }
+
+  source(key: string, filename: string): Promise<Source> {
+    return this.#sources.forceFetch(`${key}/${filename}`, { context: { key, filename } });
+  }
+
+  uploadedSource({ workspace }: JobOrigin, { bundle, filename }: Upload): Promise<Source> {
+    return this.source(objectKeys.bundle(workspace, bundle), filename);
   }
 
   [Symbol.dispose](): void {

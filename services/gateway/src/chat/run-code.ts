@@ -1,6 +1,7 @@
 import { readBlocks } from "@toolyard/blocks";
 import { ToolyardError } from "@toolyard/errors";
 import { newJob, throwIfUnfinished } from "@toolyard/jobs";
+import { generalToolQuery } from "@toolyard/tools";
 import type { FastifyRequest } from "fastify";
 import type { Gateway } from "../gateway.ts";
 import { runForRequest } from "../http/jobs.ts";
@@ -10,7 +11,7 @@ import { type ChatRequest, lastUserText } from "./request.ts";
 
 /** Runs the blocks of a request's last user message as one job. */
 export async function runCode(
-  { settings, registry, jobs }: Gateway,
+  { settings, registry, jobs, tools }: Gateway,
   { id: request_id, body, caller, exchange }: FastifyRequest<{ Body: ChatRequest }>,
   progress?: Progress,
 ): Promise<Outcome> {
@@ -20,7 +21,7 @@ export async function runCode(
     throw new ToolyardError("too_large", message, { param: "messages" });
   }
   const files = [...new Set(body.agent_files)];
-  // The executor would find this out too, but by then a stream's status has been sent.
+  // The executor would find these faults too, but by then a stream's status has been sent.
   if (files.length > 0) {
     await registry.files.GetFiles({ workspace: caller.workspace, ids: files }).catch((error: ToolyardError) => {
       throw error.code === "not_found"
@@ -34,6 +35,9 @@ export async function runCode(
     return { jobId: null, exitCode: 1, output, blocks: [], files: [] };
   }
 
+  for (const { tool, execute } of found.blocks) {
+    if (tool && execute) await tools.get({ workspace: caller.workspace, key_id: caller.id, ...generalToolQuery(tool) });
+  }
   const job = newJob({
     request_id,
     blocks: found.blocks,

@@ -1,11 +1,10 @@
-import { basename } from "node:path/posix";
-import multipart from "@fastify/multipart";
 import type { FileRecord } from "@toolyard/rpc";
 import { objectKeys } from "@toolyard/store";
-import { create as contentDisposition } from "content-disposition";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
+import { downloadResponse, sendDownload } from "../http/downloads.ts";
+import { withForms } from "../http/forms.ts";
 import { pageSchema, toPage } from "../http/pages.ts";
 import {
   deletedFileSchema,
@@ -19,7 +18,6 @@ import { receiveUpload } from "./upload.ts";
 
 const config = { access: ["execute", "chat"] } as const;
 const params = z.object({ id: fileIdSchema });
-const BYTES = "application/octet-stream";
 
 export function fileRoutes(app: App, gateway: Gateway): void {
   const { registry, store } = gateway;
@@ -29,9 +27,7 @@ export function fileRoutes(app: App, gateway: Gateway): void {
     return files[0] as FileRecord;
   }
 
-  // In a scope of its own, so that no other route takes forms or pays for the plugin's hooks.
-  app.register(async (forms: App) => {
-    await forms.register(multipart);
+  withForms(app, (forms) => {
     forms.post(
       "/v1/files",
       {
@@ -78,20 +74,12 @@ export function fileRoutes(app: App, gateway: Gateway): void {
         operationId: "downloadFile",
         summary: "Download a file",
         params,
-        response: { 200: { description: "The file's bytes", content: { [BYTES]: { schema: z.unknown() } } } },
+        response: downloadResponse,
       },
     },
     async ({ caller: { workspace }, params: { id } }, reply) => {
       const { filename, bytes } = await findFile(workspace, id);
-      // Untrusted code writes these files, so a browser must save them and never show them.
-      const headers = {
-        "content-type": BYTES,
-        "content-length": bytes,
-        "content-disposition": contentDisposition(basename(filename)),
-        "x-content-type-options": "nosniff",
-      };
-      const content = await store.getStream(objectKeys.file(workspace, id));
-      return reply.headers(headers).send(content);
+      return sendDownload(reply, filename, await store.getStream(objectKeys.file(workspace, id)), bytes);
     },
   );
 

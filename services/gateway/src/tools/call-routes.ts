@@ -1,11 +1,17 @@
 import { callSchema, newJob } from "@toolyard/jobs";
 import type { Caller, ResolvedTool } from "@toolyard/rpc";
-import { functionDefinitionSchema, runResultSchema, toFunctionDefinition, toRunResult } from "@toolyard/tools";
+import {
+  functionDefinitionSchema,
+  runResultJson,
+  runResultSchema,
+  toFunctionDefinition,
+  toRunResult,
+} from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { runForRequest } from "../http/jobs.ts";
-import { toolParams as params, TOOLS, versionNumberSchema } from "./shared.ts";
+import { toolParams as params, relay, TOOLS, versionNumberSchema } from "./shared.ts";
 
 const invokeSchema = z.strictObject({
   arguments: callSchema.shape.arguments,
@@ -28,11 +34,11 @@ export function callRoutes(app: App, { tools, jobs }: Gateway): void {
         response: { 200: runResultSchema },
       },
     },
-    async (request) => {
+    async (request, reply) => {
       const { caller, params, body } = request;
       const { id: tool, version } = await resolve(caller, params.id, body.version ?? undefined);
       const job = newJob({ request_id: request.id, call: { tool, version, arguments: body.arguments } });
-      return toRunResult(await runForRequest(jobs, request, job));
+      return relay(reply, { json: runResultJson(toRunResult(await runForRequest(jobs, request, job))) });
     },
   );
 

@@ -1,7 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { jsonObjectSchema } from "@toolyard/exact-json";
 import {
-  BUILD_TIMEOUT_SECONDS,
   newToolSchema,
   runResultSchema,
   toolChangesSchema,
@@ -12,10 +11,8 @@ import {
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
-import { configure as config, toolParams as params, relay, TOOLS } from "./shared.ts";
+import { configure as config, JOB_DEADLINE, toolParams as params, relay, TOOLS } from "./shared.ts";
 
-/** A build's own limit, and time to wait in the queue. */
-const JOB_DEADLINE = { deadlineMs: 2 * BUILD_TIMEOUT_SECONDS * 1000 };
 const SHOWN_LOG_LENGTH = 4000;
 
 const listQuerySchema = z.object({
@@ -50,7 +47,7 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
       },
     },
     async ({ caller, body }, reply) =>
-      relay(reply, await tools.CreateTool({ caller, json: JSON.stringify(body) }), 201),
+      relay(reply, await tools.CreateTool({ caller, json: JSON.stringify(body) }, JOB_DEADLINE), 201),
   );
 
   app.get(
@@ -81,7 +78,7 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
       schema: { operationId: "updateTool", summary: "Edit a draft", params, body: toolChangesSchema, response },
     },
     async ({ caller, params: { id }, body }, reply) =>
-      relay(reply, await tools.UpdateTool({ caller, tool: id, json: JSON.stringify(body) })),
+      relay(reply, await tools.UpdateTool({ caller, tool: id, json: JSON.stringify(body) }, JOB_DEADLINE)),
   );
 
   app.delete(

@@ -65,6 +65,12 @@ const migrations: Migration[] = [
           ),
       ]),
   },
+  {
+    number: 5,
+    name: "keep prompt drafts for a week",
+    apply: (database) =>
+      database.collection("prompt_drafts").createIndex({ created_at: 1 }, { expireAfterSeconds: 7 * 86_400 }),
+  },
 ];
 
 export async function migrate(database: Db, log: Logger): Promise<void> {

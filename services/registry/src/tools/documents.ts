@@ -1,6 +1,7 @@
 /** Tools as MongoDB holds them. Free-form JSON is kept as text: MongoDB would round its numbers and refuse some keys. */
 import { hash } from "node:crypto";
-import type { Problem } from "@toolyard/jobs";
+import type { Entry, Problem } from "@toolyard/jobs";
+import type { Importable } from "@toolyard/prompts";
 import { objectKeys } from "@toolyard/store";
 import type { RunStatus, ToolType } from "@toolyard/tools";
 import type { Environment } from "../objects/stored-objects.ts";
@@ -22,12 +23,19 @@ export interface Content {
   argument_defaults_json: string;
   import_probes: string[];
   config_json: string;
+  secret_aliases: Record<string, string>;
+  // The rest are a general tool's.
+  system_prompt: string;
+  filename?: string | undefined;
+  /** Its file among the upload's, unless a ZIP was kept whole. */
+  entry_path?: string | undefined;
 }
 
 export interface Built {
   environment?: Environment | undefined;
   argument_schema_json?: string | undefined;
   output_schema_json?: string | undefined;
+  general?: { entry: Entry; imports: string[]; missing_modules: string[]; importable: Importable } | undefined;
 }
 
 export interface VersionDocument {
@@ -54,6 +62,8 @@ export interface ToolDocument {
   taken_name?: string | undefined;
   tool_type: ToolType;
   owner: string;
+  enable_by_default: boolean;
+  allowed_callers: string[];
   /** Every write names the count that it read, so that none is lost. */
   writes: number;
   revision: number;
@@ -91,8 +101,9 @@ export function buildHash({ bundle, dependencies, import_probes }: Content): str
 }
 
 /** What a successful run proves. */
-export function contentHash({ bundle, dependencies, declared_secrets, argument_defaults_json }: Content): string {
-  return digest([bundle, dependencies, declared_secrets, argument_defaults_json]);
+export function contentHash(content: Content): string {
+  const { bundle, entry_path, dependencies, declared_secrets, secret_aliases, argument_defaults_json } = content;
+  return digest([bundle, entry_path, dependencies, declared_secrets, secret_aliases, argument_defaults_json]);
 }
 
 export function currentBuild({ build, draft }: ToolDocument): Built | undefined {

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { ToolyardError } from "@toolyard/errors";
-import type { Caller } from "@toolyard/rpc";
+import { type Caller, ownsOrAdministers } from "@toolyard/rpc";
 import type { NewTool, ToolChanges } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
-import { buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
+import { type Built, buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
 import { grantsAfterEdit } from "./grants.ts";
 
 export const RESTORABLE_MS = 30 * 24 * 3600 * 1000;
@@ -30,28 +30,51 @@ const EMPTY: Content = {
   declared_secrets: [],
   argument_defaults_json: "{}",
   import_probes: [],
+  secret_aliases: {},
+  system_prompt: "",
   config_json: '{"type":"code","import_probes":[]}',
 };
 
+/** A general tool's code, which has been stored and read already. */
+export interface Prepared {
+  content: Partial<Content>;
+  built: Built;
+}
+
 /** The parts of a draft that a request sets. The code is stored first, so that no draft ever lacks its own. */
-async function contentFrom({ objects }: Registry, workspace: string, fields: ToolChanges): Promise<Partial<Content>> {
-  const { description, dependencies, declared_secrets, argument_defaults, config, code_src } = fields;
-  const code = code_src === undefined ? undefined : Buffer.from(code_src.trim() ? code_src : STARTER);
+async function contentFrom(
+  { objects }: Registry,
+  workspace: string,
+  fields: ToolChanges,
+  prepared?: Prepared,
+): Promise<Partial<Content>> {
+  const { description, dependencies, declared_secrets, secret_aliases, argument_defaults, config, code_src } = fields;
+  const code = code_src === undefined || prepared ? undefined : Buffer.from(code_src.trim() ? code_src : STARTER);
   const content: { [Field in keyof Content]: Content[Field] | undefined } = {
     description,
     bundle: code && (await objects.putBundle(workspace, code)),
     dependencies,
     declared_secrets,
+    secret_aliases,
+    system_prompt: fields.system_prompt,
     argument_defaults_json: argument_defaults && JSON.stringify(argument_defaults),
     import_probes: config?.import_probes,
     config_json: config && JSON.stringify({ type: "code", ...config }),
   };
-  return Object.fromEntries(Object.entries(content).filter(([, value]) => value !== undefined));
+  return {
+    ...Object.fromEntries(Object.entries(content).filter(([, value]) => value !== undefined)),
+    ...prepared?.content,
+  };
 }
 
-export async function createTool(registry: Registry, caller: Caller, fields: NewTool): Promise<ToolDocument> {
+export async function createTool(
+  registry: Registry,
+  caller: Caller,
+  fields: NewTool,
+  prepared?: Prepared,
+): Promise<ToolDocument> {
   const { workspace, owner } = caller;
-  const draft = { ...EMPTY, ...(await contentFrom(registry, workspace, { code_src: "", ...fields })) };
+  const draft = { ...EMPTY, ...(await contentFrom(registry, workspace, { code_src: "", ...fields }, prepared)) };
   const now = new Date();
   const tool = await registry.tools.insert({
     _id: randomUUID(),
@@ -60,9 +83,12 @@ export async function createTool(registry: Registry, caller: Caller, fields: New
     taken_name: fields.name,
     tool_type: fields.tool_type,
     owner,
+    enable_by_default: fields.enable_by_default ?? false,
+    allowed_callers: fields.allowed_callers ?? [],
     writes: 0,
     revision: 1,
     draft,
+    build: prepared && { ...prepared.built, hash: buildHash(draft) },
     grants: await grantsAfterEdit(registry.vault, caller, undefined, draft, fields.declared_secrets),
     published_count: 0,
     created_at: now,
@@ -76,18 +102,30 @@ export async function updateTool(
   caller: Caller,
   id: string,
   fields: ToolChanges,
+  prepared?: Prepared,
 ): Promise<ToolDocument> {
-  const changed = await contentFrom(registry, caller.workspace, fields);
+  const changed = await contentFrom(registry, caller.workspace, fields, prepared);
   const updated = await registry.tools.change(caller.workspace, id, async (tool) => {
     if (fields.expected_revision !== undefined && fields.expected_revision !== tool.revision) {
       const message = `The draft is at revision ${tool.revision}, not ${fields.expected_revision}: someone has edited it.`;
       throw new ToolyardError("conflict", message, { param: "expected_revision" });
     }
-    const name = fields.name ?? tool.name;
-    const edit = await edited(registry, caller, tool, { ...tool.draft, ...changed }, fields.declared_secrets);
-    return { ...edit, name, taken_name: name };
+    const {
+      name = tool.name,
+      enable_by_default = tool.enable_by_default,
+      allowed_callers = tool.allowed_callers,
+    } = fields;
+    if (allowed_callers.join() !== tool.allowed_callers.join() && !ownsOrAdministers(caller, tool.owner)) {
+      const message = `Only its owner (${tool.owner}) or an admin can change who may call a tool.`;
+      throw new ToolyardError("forbidden", message, { param: "allowed_callers" });
+    }
+    const draft = { ...tool.draft, ...changed };
+    const build = prepared ? { ...prepared.built, hash: buildHash(draft) } : tool.build;
+    const edit = await edited(registry, caller, tool, draft, fields.declared_secrets);
+    return { ...edit, build, name, taken_name: name, enable_by_default, allowed_callers };
   });
-  return noted(registry, caller, "tool.updated", updated, { fields: Object.keys(fields) });
+  const sent = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : name));
+  return noted(registry, caller, "tool.updated", updated, { fields: sent });
 }
 
 /** The version was built and proven when it was published, and the draft is so again. */

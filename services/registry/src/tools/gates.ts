@@ -11,10 +11,11 @@ const listed = (heading: string, names: string[]): string | false =>
 /** What a draft must pass to be published. */
 export async function checkGates(vault: Vault, tool: ToolDocument): Promise<Gates> {
   const { workspace, draft, grants } = tool;
+  const isTyped = tool.tool_type === "code";
   const built = currentBuild(tool);
   const failure = !built && tool.failed_build?.hash === buildHash(draft) ? tool.failed_build : undefined;
   const stage = (...kinds: string[]): Gate =>
-    gate(!built && (failure && kinds.includes(failure.kind) ? failure.message : "the draft has not been built"));
+    gate(!built && (failure && kinds.includes(failure.kind) ? failure.message : "no build has got this far"));
 
   const { missing, suspended } = await secretStanding(vault, workspace, { content: draft, grants });
   const variables = await vault.named(workspace, "variable", variablesIn(draft));
@@ -29,11 +30,12 @@ export async function checkGates(vault: Vault, tool: ToolDocument): Promise<Gate
       // The database refuses a taken name as it is written. SLNG's clients read this gate.
       name_unique: gate(tool.taken_name !== tool.name && "the tool is deleted"),
     },
+    prompt_present: gate(!isTyped && !draft.system_prompt.trim() && "a general tool needs a system prompt"),
     config_valid: gate(listed("argument_defaults has names that Input lacks", unknownDefaults(tool))),
     code_environment: stage("environment", "limit", "exited"),
-    content_current: gate(!built && "the code or the pins have changed since the last successful build"),
+    content_current: gate(!built && "this draft has not had a successful build"),
     green_run: {
-      ...gate(tool.proven_hash !== contentHash(draft) && "this draft has not had a successful run"),
+      ...gate(isTyped && tool.proven_hash !== contentHash(draft) && "this draft has not had a successful run"),
       proven_hash: tool.proven_hash ?? null,
     },
   };
@@ -56,5 +58,7 @@ export function unknownDefaults(tool: ToolDocument): string[] {
 
 /** Whether publishing would only repeat the newest version. */
 export function isPublished({ newest, name, draft, grants }: ToolDocument): boolean {
-  return isDeepStrictEqual([newest?.name, newest?.content, newest?.grants], [name, draft, grants]);
+  // Through JSON, since MongoDB drops what is undefined.
+  const current = JSON.parse(JSON.stringify([name, draft, grants]));
+  return isDeepStrictEqual(JSON.parse(JSON.stringify([newest?.name, newest?.content, newest?.grants])), current);
 }

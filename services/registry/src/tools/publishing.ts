@@ -28,8 +28,7 @@ function freeze(
   caller: Caller,
 ): VersionDocument {
   const number = published_count + 1;
-  const { environment, argument_schema_json, output_schema_json } = build ?? {};
-  const built = { environment, argument_schema_json, output_schema_json };
+  const { hash: _, ...built } = build ?? { hash: "" };
   return {
     _id: `${_id}/${number}`,
     tool_id: _id,

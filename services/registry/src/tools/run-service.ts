@@ -1,7 +1,8 @@
 import { ToolyardError } from "@toolyard/errors";
-import { mapJson, parseExact } from "@toolyard/exact-json";
+import { mapStrings, parseExact } from "@toolyard/exact-json";
 import {
   type Caller,
+  ownsOrAdministers,
   type RegistryHandlers,
   type ResolvedTool,
   requireScope,
@@ -9,6 +10,8 @@ import {
   type ToolQuery,
 } from "@toolyard/rpc";
 import { objectKeys } from "@toolyard/store";
+import { DRAFT_VERSION } from "@toolyard/tools";
+import { distance } from "fastest-levenshtein";
 import type { Registry } from "../registry.ts";
 import {
   type Content,
@@ -20,9 +23,10 @@ import {
   variablesIn,
 } from "./documents.ts";
 import { secretStanding } from "./grants.ts";
+import type { ToolStore } from "./tool-store.ts";
 
 /** A version, or the draft as number 0. */
-type Runnable = Pick<VersionDocument, "number" | "content" | "built" | "grants">;
+type Runnable = Pick<VersionDocument, "number" | "name" | "content" | "built" | "grants">;
 
 /** Jobs can come straight from NATS, so the key's rights are checked here rather than at the gateway. */
 export function toolRunService(
@@ -32,11 +36,11 @@ export function toolRunService(
   const { tools, vault, objects } = registry;
 
   async function pick(tool: ToolDocument, { version, draft_hash }: Required<ToolQuery>): Promise<Runnable> {
-    if (draft_hash) {
-      if (draft_hash !== contentHash(tool.draft))
+    if (draft_hash || version === DRAFT_VERSION) {
+      if (draft_hash && draft_hash !== contentHash(tool.draft))
         throw new ToolyardError("conflict", "The draft has just been edited.");
       const built = currentBuild(tool) ?? { environment: await objects.findEnvironment(tool.draft.dependencies) };
-      return { number: 0, content: tool.draft, built, grants: tool.grants };
+      return { number: 0, name: tool.name, content: tool.draft, built, grants: tool.grants };
     }
     const number = version || tool.live_version;
     if (!number) throw new ToolyardError("conflict", `The tool "${tool.name}" has not been published.`);
@@ -48,13 +52,24 @@ export function toolRunService(
     scopes: Scope[],
   ): Promise<{ resolved: ResolvedTool; runnable: Runnable }> {
     const { workspace } = query;
-    requireScope(await findKey(workspace, query.key_id), query.draft_hash ? ["configure"] : scopes);
-    const tool = await tools.get(workspace, query.tool);
+    const caller = await findKey(workspace, query.key_id);
+    const isGeneral = query.tool_type === "general_code";
+    const isDraft = query.draft_hash || query.version === DRAFT_VERSION;
+    requireScope(caller, isDraft ? ["configure"] : isGeneral ? ["execute", "chat"] : scopes);
+    const tool = (await tools.find(workspace, query.tool)) ?? (await unknownTool(tools, workspace, query.tool));
+    if (tool.tool_type !== query.tool_type) {
+      const kind = isGeneral
+        ? "a typed tool: call it with `invoke`"
+        : 'a general tool: name it in a block, with "# tool:"';
+      throw new ToolyardError("invalid_request", `"${tool.name}" is ${kind}.`);
+    }
     const runnable = await pick(tool, query);
+    if (isGeneral) requireTrust(caller, tool, runnable.content);
     const { number, content, built } = runnable;
     const resolved = {
       id: tool._id,
-      name: tool.name,
+      // A general tool's module has the name under which that version was read.
+      name: isGeneral ? runnable.name : tool.name,
       description: content.description,
       version: number,
       bundle_key: objectKeys.bundle(workspace, content.bundle),
@@ -65,6 +80,10 @@ export function toolRunService(
       argument_defaults_json: await fillVariables(workspace, content),
       argument_schema_json: built.argument_schema_json ?? "",
       output_schema_json: built.output_schema_json ?? "",
+      filename: content.filename ?? "",
+      system_prompt: content.system_prompt,
+      entry_json: JSON.stringify(built.general?.entry ?? null),
+      imports: built.general?.imports ?? [],
     };
     return { resolved, runnable };
   }
@@ -72,21 +91,28 @@ export function toolRunService(
   /** A variable that is missing stays as it is written; it also keeps the draft from being published. */
   async function fillVariables(workspace: string, content: Content): Promise<string> {
     const variables = await vault.named(workspace, "variable", variablesIn(content));
-    const string = (text: string): string =>
+    const fill = (text: string): string =>
       text.replace(VARIABLE_REFERENCE, (written, name: string) => {
         const variable = variables.get(name);
         return variable ? vault.reveal(variable) : written;
       });
-    return JSON.stringify(mapJson(parseExact(content.argument_defaults_json), { string }));
+    return JSON.stringify(mapStrings(parseExact(content.argument_defaults_json), fill));
   }
 
   return {
     ResolveTool: async (query) => (await resolve(query, ["chat", "configure"])).resolved,
 
+    async CheckAuthor({ workspace, key_id }) {
+      const caller = await findKey(workspace, key_id);
+      requireScope(caller, ["configure"]);
+      return caller;
+    },
+
     async OpenTool(query) {
       const { resolved, runnable } = await resolve(query, ["chat"]);
       const { granted, missing, suspended } = await secretStanding(vault, query.workspace, runnable);
-      const withheld = [...missing, ...suspended];
+      const unfilled = [...resolved.argument_defaults_json.matchAll(VARIABLE_REFERENCE)].map(([, name = ""]) => name);
+      const withheld = [...missing, ...suspended, ...unfilled];
       if (withheld.length > 0 && runnable.number > 0) {
         throw new ToolyardError(
           "conflict",
@@ -97,8 +123,32 @@ export function toolRunService(
         name: secret.name,
         value: vault.reveal(secret),
         revision: secret.revision,
+        variables: variablesOf(secret.name, runnable.content),
       }));
       return { tool: resolved, secrets, withheld_secrets: withheld };
     },
   };
+}
+
+/** A caller of a general tool writes the code that runs beside its secrets, and so can read them. */
+function requireTrust(caller: Caller, tool: ToolDocument, content: Content): void {
+  if (content.declared_secrets.length === 0 || ownsOrAdministers(caller, tool.owner)) return;
+  if (tool.allowed_callers.includes(caller.id) || tool.allowed_callers.includes("workspace")) return;
+  throw new ToolyardError("forbidden", `"${tool.name}" has secrets, and this key is not among its allowed_callers.`);
+}
+
+function variablesOf(secretName: string, { secret_aliases }: Content): string[] {
+  const aliases = Object.keys(secret_aliases).filter((variable) => secret_aliases[variable] === secretName);
+  return aliases.length > 0 ? aliases : [secretName];
+}
+
+async function unknownTool(tools: ToolStore, workspace: string, wanted: string): Promise<never> {
+  const lower = wanted.toLowerCase();
+  const near = (await tools.names(workspace))
+    .map((name) => ({ name, edits: name.toLowerCase().includes(lower) ? 1 : distance(name.toLowerCase(), lower) }))
+    .filter(({ edits }) => edits <= Math.max(2, wanted.length / 3))
+    .sort((a, b) => a.edits - b.edits)
+    .slice(0, 3);
+  const hint = near.length > 0 ? ` Near names: ${near.map(({ name }) => name).join(", ")}.` : "";
+  throw new ToolyardError("not_found", `No tool has the id or name "${wanted}".${hint}`);
 }

@@ -1,43 +1,58 @@
+import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
-import type { RegistryHandlers } from "@toolyard/rpc";
+import { checkPrompt } from "@toolyard/prompts";
+import type { Caller, RegistryHandlers } from "@toolyard/rpc";
+import { objectKeys } from "@toolyard/store";
 import type { NewTool, ToolChanges } from "@toolyard/tools";
-import { callerOf, type Registry } from "../registry.ts";
+import { editTool, pasteTool } from "../general/saving.ts";
+import { uploadTools } from "../general/upload.ts";
+import { callerOf, document, type Registry } from "../registry.ts";
 import type { ToolDocument } from "./documents.ts";
 import { createTool, deleteTool, restoreDraft, restoreTool, updateTool } from "./drafts.ts";
 import { deleteVersion, makeVersionLive, publishTool } from "./publishing.ts";
 import { buildTool, testTool } from "./trials.ts";
-import { toDetail, toRow, toVersionView } from "./views.ts";
-
-const document = (value: unknown): { json: string } => ({ json: JSON.stringify(value) });
+import { codeOf, toDetail, toRow, toVersionView } from "./views.ts";
 
 /** The gateway has checked each request's fields against the schemas in libs/tools. */
 export function toolService(registry: Registry): RegistryHandlers["tools"] {
-  const { tools, objects } = registry;
-  const detail = async (tool: Promise<ToolDocument> | ToolDocument): Promise<{ json: string }> =>
-    document(await toDetail(registry, await tool));
+  const { tools } = registry;
+
+  /** A call that answers with the tool as it then is. */
+  function withDetail<Request extends { caller: Caller | null }>(
+    act: (caller: Caller, request: Request) => Promise<ToolDocument>,
+  ): (request: Request) => Promise<{ json: string }> {
+    return async (request) =>
+      document(await toDetail(registry, callerOf(request), await act(callerOf(request), request)));
+  }
 
   return {
-    CreateTool: async (it) => detail(createTool(registry, callerOf(it), parseExact(it.json) as NewTool)),
-    UpdateTool: async (it) => detail(updateTool(registry, callerOf(it), it.tool, parseExact(it.json) as ToolChanges)),
-    GetTool: async (it) => detail(tools.get(callerOf(it).workspace, it.tool)),
+    CreateTool: withDetail((caller, { json }) => {
+      const fields = parseExact(json) as NewTool;
+      return (fields.tool_type === "code" ? createTool : pasteTool)(registry, caller, fields);
+    }),
+    UpdateTool: withDetail(async (caller, { tool: id, json }) => {
+      const [tool, fields] = [await tools.get(caller.workspace, id), parseExact(json) as ToolChanges];
+      return tool.tool_type === "code"
+        ? updateTool(registry, caller, tool._id, fields)
+        : editTool(registry, caller, tool, fields);
+    }),
+    GetTool: withDetail((caller, it) => tools.get(caller.workspace, it.tool)),
+    RestoreTool: withDetail((caller, it) => restoreTool(registry, caller, it.tool)),
+    MakeVersionLive: withDetail((caller, it) => makeVersionLive(registry, caller, it.tool, it.version)),
+    RestoreDraft: withDetail((caller, it) => restoreDraft(registry, caller, it.tool, it.version)),
     ListTools: async (it) => document((await tools.list(callerOf(it).workspace, it)).map(toRow)),
     DeleteTool: async (it) => document(toRow(await deleteTool(registry, callerOf(it), it.tool))),
-    RestoreTool: async (it) => detail(restoreTool(registry, callerOf(it), it.tool)),
-    TestTool: async (it) =>
-      document(await testTool(registry, callerOf(it), it.tool, parseExact(it.json) as JsonObject)),
-    PublishTool: async (it) => document(await publishTool(registry, callerOf(it), it.tool)),
     DeleteVersion: async (it) => document(toRow(await deleteVersion(registry, callerOf(it), it.tool, it.version))),
-    MakeVersionLive: async (it) => detail(makeVersionLive(registry, callerOf(it), it.tool, it.version)),
-    RestoreDraft: async (it) => detail(restoreDraft(registry, callerOf(it), it.tool, it.version)),
+    TestTool: async (it) => ({
+      json: await testTool(registry, callerOf(it), it.tool, parseExact(it.json) as JsonObject),
+    }),
+    PublishTool: async (it) => document(await publishTool(registry, callerOf(it), it.tool)),
+    UploadTools: async (it) => document(await uploadTools(registry, callerOf(it), it, JSON.parse(it.json))),
 
     async BuildTool(request) {
-      const { tool, problem, log } = await buildTool(
-        registry,
-        callerOf(request),
-        request.tool,
-        request.job_id || undefined,
-      );
-      return { tool_json: (await detail(tool)).json, failure: problem?.message, log };
+      const caller = callerOf(request);
+      const { tool, problem, log } = await buildTool(registry, caller, request.tool, request.job_id || undefined);
+      return { tool_json: JSON.stringify(await toDetail(registry, caller, tool)), failure: problem?.message, log };
     },
 
     async ListVersions(request) {
@@ -46,10 +61,26 @@ export function toolService(registry: Registry): RegistryHandlers["tools"] {
     },
 
     async GetVersion(request) {
-      const { workspace } = callerOf(request);
-      const tool = await tools.get(workspace, request.tool);
+      const caller = callerOf(request);
+      const tool = await tools.get(caller.workspace, request.tool);
       const version = await tools.version(tool, request.version);
-      return document(toVersionView(tool, version, await objects.getBundle(workspace, version.content.bundle)));
+      return document(toVersionView(tool, version, await codeOf(registry, caller, tool, version.content)));
+    },
+
+    async DownloadTool(request) {
+      const { workspace, owner } = callerOf(request);
+      const tool = await tools.get(workspace, request.tool);
+      if (tool.owner !== owner)
+        throw new ToolyardError("forbidden", `Only its owner (${tool.owner}) can download a tool.`);
+      const { bundle, filename } = request.version ? (await tools.version(tool, request.version)).content : tool.draft;
+      return { filename: filename ?? `${tool.name}.py`, bundle_key: objectKeys.bundle(workspace, bundle) };
+    },
+
+    async CheckPrompt(request) {
+      const tool = await tools.find(callerOf(request).workspace, request.tool);
+      return document({
+        warnings: checkPrompt(request.tool, JSON.parse(request.json), tool?.build?.general?.importable),
+      });
     },
   };
 }

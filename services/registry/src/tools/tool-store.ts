@@ -55,6 +55,10 @@ export class ToolStore {
     return this.#tools.find(filter, { sort, skip: offset, limit }).toArray();
   }
 
+  names(workspace: string): Promise<string[]> {
+    return this.#tools.distinct("taken_name", { workspace, taken_name: { $exists: true } }) as Promise<string[]>;
+  }
+
   async insert(tool: Omit<ToolDocument, "objects" | "vault_names">): Promise<ToolDocument> {
     const complete = withReferences(tool);
     await this.#tools.insertOne(complete).catch(explainTakenName(tool.name));

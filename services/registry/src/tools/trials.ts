@@ -3,7 +3,7 @@ import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
 import { DEFAULT_POOL, type JobOrigin, newJob, type Problem, throwIfUnfinished } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
-import { type RunResult, toRunResult } from "@toolyard/tools";
+import { runResultJson, toRunResult } from "@toolyard/tools";
 import type { Environment } from "../objects/stored-objects.ts";
 import type { Registry } from "../registry.ts";
 import { buildHash, contentHash, currentBuild, type ToolDocument } from "./documents.ts";
@@ -21,11 +21,11 @@ interface BuildValue {
   output_schema?: JsonObject;
 }
 
-const originOf = ({ workspace, id }: Caller): JobOrigin => ({ pool: DEFAULT_POOL, workspace, keyId: id });
+export const originOf = ({ workspace, id }: Caller): JobOrigin => ({ pool: DEFAULT_POOL, workspace, keyId: id });
 
 export async function buildTool(registry: Registry, caller: Caller, id: string, jobId?: string): Promise<BuildOutcome> {
   const { tools, objects, jobs } = registry;
-  const { _id, draft } = await tools.get(caller.workspace, id);
+  const { _id, draft } = requireTyped(await tools.get(caller.workspace, id));
   const job = newJob({ id: jobId, build: { tool: _id, draft: contentHash(draft) }, stream_output: !!jobId });
   const result = await jobs.run(originOf(caller), job);
   throwIfUnfinished(result);
@@ -50,13 +50,14 @@ export async function buildTool(registry: Registry, caller: Caller, id: string, 
   return { tool, problem, log };
 }
 
+/** Gives the result as JSON text. */
 export async function testTool(
   { tools, jobs }: Registry,
   caller: Caller,
   id: string,
   input: JsonObject,
-): Promise<RunResult> {
-  const tool = await tools.get(caller.workspace, id);
+): Promise<string> {
+  const tool = requireTyped(await tools.get(caller.workspace, id));
   if (!currentBuild(tool)) {
     throw new ToolyardError("build_required", `Build the draft first: POST /v1/agents/tools/${tool._id}/introspect.`);
   }
@@ -67,5 +68,11 @@ export async function testTool(
     if (contentHash(draft) !== tested) return undefined;
     return { last_run_status: result.status, proven_hash: result.status === "succeeded" ? tested : proven_hash };
   });
-  return result;
+  return runResultJson(result);
+}
+
+function requireTyped(tool: ToolDocument): ToolDocument {
+  if (tool.tool_type === "code") return tool;
+  const message = `A general tool is built when it is saved. Try its draft in a block headed "# tool: ${tool.name}@draft".`;
+  throw new ToolyardError("conflict", message);
 }

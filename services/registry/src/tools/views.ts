@@ -1,4 +1,7 @@
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
+import { checkPrompt } from "@toolyard/prompts";
+import { type Caller, ownsOrAdministers } from "@toolyard/rpc";
+import { isArchive } from "@toolyard/sources";
 import type { ToolDetail, ToolRow, VersionView } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import {
@@ -24,6 +27,7 @@ export function toRow(tool: ToolDocument): ToolRow {
     last_run_status: tool.last_run_status ?? null,
     latest_version: latestVersion(tool),
     live_version: tool.live_version ?? null,
+    enable_by_default: tool.enable_by_default,
     config_valid: unknownDefaults(tool).length === 0,
     arg_schema: parsed(tool.build?.argument_schema_json),
     created_at: tool.created_at.toISOString(),
@@ -32,15 +36,36 @@ export function toRow(tool: ToolDocument): ToolRow {
   };
 }
 
-export async function toDetail({ vault, objects }: Registry, tool: ToolDocument): Promise<ToolDetail> {
+/** A general tool's source is for its owner, as its download is. */
+export async function codeOf(
+  { objects }: Registry,
+  caller: Caller,
+  tool: ToolDocument,
+  content: Content,
+): Promise<string | null> {
+  if (content.filename && (isArchive(content.filename) || !ownsOrAdministers(caller, tool.owner))) return null;
+  return (await objects.getBundle(tool.workspace, content.bundle)).toString();
+}
+
+function warningsOf({ name, draft, build }: ToolDocument): string[] {
+  if (!build?.general) return [];
+  const missing = build.general.missing_modules.map(
+    (it) => `The code imports ${it}, which is not installed. Pin it in \`dependencies\`.`,
+  );
+  return [...missing, ...checkPrompt(name, draft.system_prompt, build.general.importable)];
+}
+
+export async function toDetail(registry: Registry, caller: Caller, tool: ToolDocument): Promise<ToolDetail> {
   const [gates, code] = await Promise.all([
-    checkGates(vault, tool),
-    objects.getBundle(tool.workspace, tool.draft.bundle),
+    checkGates(registry.vault, tool),
+    codeOf(registry, caller, tool, tool.draft),
   ]);
   return {
     ...toRow(tool),
     ...contentFields(tool.draft, tool.build),
-    code_src: code.toString(),
+    code_src: code,
+    allowed_callers: tool.allowed_callers,
+    warnings: warningsOf(tool),
     organisation_id: tool.workspace,
     source: "org",
     revision: tool.revision,
@@ -52,7 +77,7 @@ export async function toDetail({ vault, objects }: Registry, tool: ToolDocument)
   };
 }
 
-export function toVersionView(tool: ToolDocument, version: VersionDocument, code?: Buffer): VersionView {
+export function toVersionView(tool: ToolDocument, version: VersionDocument, code?: string | null): VersionView {
   const { content, built } = version;
   return {
     tool_id: tool._id,
@@ -67,7 +92,7 @@ export function toVersionView(tool: ToolDocument, version: VersionDocument, code
       description: content.description,
       ...contentFields(content, built),
       argument_schema: parsed(built.argument_schema_json),
-      code_src: code?.toString(),
+      code_src: code,
     },
   };
 }
@@ -81,11 +106,14 @@ function latestVersion({ published_count, deleted_versions = [] }: ToolDocument)
 function contentFields(
   content: Content,
   built: Built | undefined,
-): Pick<ToolDetail, "config" | "declared_secrets" | "dependencies" | "argument_defaults" | "output_schema" | "lock"> {
+): Omit<VersionView["snapshot_json"], "name" | "tool_type" | "description" | "argument_schema" | "code_src"> {
   return {
     config: parsed(content.config_json) ?? {},
     declared_secrets: content.declared_secrets,
+    secret_aliases: content.secret_aliases,
     dependencies: content.dependencies,
+    system_prompt: content.system_prompt,
+    filename: content.filename ?? null,
     argument_defaults: parsed(content.argument_defaults_json) ?? {},
     output_schema: parsed(built?.output_schema_json),
     lock: built?.environment?.lock ?? [],

@@ -1,9 +1,11 @@
 """What the guest can do with a tool's source, other than run it as a script."""
 
+import importlib
 import os
 import sys
 from collections.abc import Callable
 
+from .. import GUEST_FOLDER
 from ..script import exit_status
 from .call import call
 from .introspect import introspect
@@ -11,7 +13,16 @@ from .problem import Problem
 
 # The executor reads this: the word `value` or a kind of problem, a line break, and the JSON or the message.
 _RESULT_FILE = "/tmp/.result"
-_TASKS: dict[str, Callable[[str, bytes], bytes]] = {"call": call, "introspect": introspect}
+
+
+def _analyse(_script: str, request: bytes) -> bytes:
+    """Loaded only when it is needed, to keep templates small."""
+    sys.path[0] = GUEST_FOLDER
+    analysis: bytes = importlib.import_module("toolyard_guest.analysis").analyse(request)
+    return analysis
+
+
+_TASKS: dict[str, Callable[[str, bytes], bytes]] = {"call": call, "introspect": introspect, "analyse": _analyse}
 
 
 def run_task(name: str, script: str) -> int:

@@ -1,6 +1,8 @@
 """Calls a typed tool: JSON in, JSON out, each checked against its model."""
 
+import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +11,7 @@ from .problem import Problem, run_tool_code
 from .tool_module import load_tool
 
 _MOST_ERRORS = 20
+_ROUNDED_NUMBER = re.compile(rb"[\d.]{17}|\.\d*0(?!\d)")
 # Other errors can come from reading back what a custom serializer or an alias wrote, which is no fault.
 _CONSTRAINT_ERRORS = frozenset(
     """greater_than greater_than_equal less_than less_than_equal multiple_of too_short too_long
@@ -20,12 +23,26 @@ def call(script: str, arguments: bytes) -> bytes:
     tool = load_tool(script, "raised")
     # As JSON rather than from a dict: in strict mode only JSON may give a date or a UUID as a string.
     given = run_tool_code("raised", script, _validate, "input", tool.Input.model_validate_json, arguments)
+    if _ROUNDED_NUMBER.search(arguments) and (exact := _with_exact_decimals(arguments, given)):
+        given = run_tool_code("raised", script, _validate, "input", tool.Input.model_validate_json, exact)
     returned = run_tool_code("raised", script, tool.handler, given)
     if isinstance(returned, dict):
         returned = run_tool_code("output", script, _validate, "output", tool.Output.model_validate, returned)
     if not isinstance(returned, tool.Output):
         raise Problem("output", f"The handler returned {type(returned).__name__}, not an Output.")
     return run_tool_code("output", script, _to_json, tool.Output, returned)
+
+
+def _with_exact_decimals(arguments: bytes, given: Any) -> bytes | None:
+    """Pydantic reads a JSON number into a Decimal by way of a float. As a string it keeps its digits."""
+    decimal = sys.modules["decimal"].Decimal
+    if not (decimals := {value for _, value in _leaves(given.model_dump(warnings=False), decimal, [])}):
+        return None
+
+    def read(number: str) -> object:
+        return number if decimal(repr(float(number))) in decimals and repr(float(number)) != number else float(number)
+
+    return json.dumps(json.loads(arguments, parse_float=read)).encode()
 
 
 def _validate(side: str, validate: Any, value: object) -> Any:
@@ -53,7 +70,7 @@ def _to_json(model: Any, returned: Any) -> bytes:
     # Pydantic writes these as null, or as words that are not JSON.
     might_be_unwritable = b"null" in text or b"NaN" in text or b"Infinity" in text
     if might_be_unwritable and model.model_config.get("ser_json_inf_nan") != "strings":
-        for place in _non_finite(returned.model_dump(), []):
+        for place in (it for it, value in _leaves(returned.model_dump(), float, []) if not math.isfinite(value)):
             raise _invalid("output", [{"loc": place, "msg": "JSON cannot hold NaN or infinity; return None instead"}])
     try:
         model.model_validate_json(text)
@@ -66,10 +83,11 @@ def _to_json(model: Any, returned: Any) -> bytes:
     return text
 
 
-def _non_finite(value: object, place: list[object]) -> Iterator[list[object]]:
-    if isinstance(value, float) and not math.isfinite(value):
-        yield place
+def _leaves(value: object, kind: type, place: list[object]) -> Iterator[tuple[list[object], Any]]:
+    """The values of one type, at any depth, each with its place."""
+    if isinstance(value, kind):
+        yield place, value
     elif isinstance(value, dict | list | tuple | set):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(item, float | dict | list | tuple | set):
-                yield from _non_finite(item, [*place, key])
+            if isinstance(item, (kind, dict, list, tuple, set)):
+                yield from _leaves(item, kind, [*place, key])

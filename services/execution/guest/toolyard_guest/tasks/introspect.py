@@ -72,13 +72,18 @@ def _check_handler(handler: Any, at: str) -> None:
         raise Problem("models", f"{at}`handler` must take one argument, the Input.") from None
 
 
+def _without_ellipses(part: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in part.items() if value is not ...}
+
+
 def _schema(model: Any, mode: str, at: str) -> dict[str, Any]:
     try:
-        schema: dict[str, Any] = model.model_json_schema(mode=mode)
-        size = len(json.dumps(schema, allow_nan=False))
+        text = json.dumps(model.model_json_schema(mode=mode))
+        # JSON cannot say that a default or a bound is infinite, so the schema does without it.
+        schema: dict[str, Any] = json.loads(text, parse_constant=lambda _: ..., object_hook=_without_ellipses)
     except Exception as error:
         raise Problem("schema", f"{at}`{model.__name__}` has no JSON schema: {error}") from None
-    if size > _MOST_SCHEMA_BYTES:
+    if len(text) > _MOST_SCHEMA_BYTES:
         raise Problem("schema", f"{at}the schema of `{model.__name__}` is past the limit of 256 KiB.")
     # A recursive model is only a reference at its top, and a function's parameters must be an object there.
     if reference := schema.pop("$ref", None):

@@ -1,10 +1,14 @@
 """Loads a typed tool's source as a module."""
 
+import marshal
 import os
 import sys
 from types import ModuleType
 
 from .problem import run_tool_code
+
+_BYTECODE_FILE = "/tmp/.tool.pyc"
+_BYTECODE_HEADER_BYTES = 16
 
 
 def read_source(script: str) -> str:
@@ -18,6 +22,10 @@ def load_tool(script: str, failure_kind: str) -> ModuleType:
     path = os.path.abspath(script)
     module = sys.modules["tool"] = ModuleType("tool")
     module.__file__ = path
-    code = run_tool_code("parse", script, lambda: compile(read_source(script), path, "exec", dont_inherit=True))
+    if os.access(_BYTECODE_FILE, os.F_OK):
+        with open(_BYTECODE_FILE, "rb", buffering=0) as file:
+            code = marshal.loads(file.read()[_BYTECODE_HEADER_BYTES:])
+    else:
+        code = run_tool_code("parse", script, lambda: compile(read_source(script), path, "exec", dont_inherit=True))
     run_tool_code(failure_kind, script, exec, code, vars(module))
     return module

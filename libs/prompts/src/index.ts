@@ -1,0 +1,3 @@
+export * from "./check.ts";
+export * from "./compose.ts";
+export * from "./drafts.ts";

@@ -1,0 +1,67 @@
+import { isUtf8 } from "node:buffer";
+import { posix } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { crc32 } from "node:zlib";
+import { ToolyardError } from "@toolyard/errors";
+import { formatBytes } from "@toolyard/settings";
+import { type Entry, fromBufferPromise, getFileNameLowLevel } from "yauzl";
+
+export interface ArchiveLimits {
+  bytes: number;
+  entries: number;
+}
+
+/** What Finder, Windows, git and Python leave in a folder. */
+const LITTER = /(?:^|\/)(?:__MACOSX|__pycache__|\.git|\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)(?:\/|$)/;
+const UTF8_FLAG = 0x800;
+const [FILE_TYPE, SYMBOLIC_LINK] = [0o170000, 0o120000];
+
+/** A ZIP's files by path. Every entry is checked before any is unpacked, so a bad archive is refused at once. */
+export async function readArchive(content: Buffer, limits: ArchiveLimits): Promise<Map<string, Buffer>> {
+  try {
+    const zip = await fromBufferPromise(content, { decodeStrings: false });
+    if (zip.entryCount > limits.entries) {
+      throw new ToolyardError("too_large", `The ZIP has more than the limit of ${limits.entries} entries.`);
+    }
+    const entries = new Map<string, Entry>();
+    let bytes = 0;
+    for await (const entry of zip.eachEntry()) {
+      const path = pathOf(entry);
+      if (path.endsWith("/") || LITTER.test(path)) continue;
+      if (entries.has(path)) refuse(`has two entries named ${path}`);
+      entries.set(path, entry);
+      bytes += entry.uncompressedSize;
+    }
+    if (bytes > limits.bytes) {
+      throw new ToolyardError("too_large", `The ZIP unpacks to more than the limit of ${formatBytes(limits.bytes)}.`);
+    }
+    const files = new Map<string, Buffer>();
+    for (const [path, entry] of entries) {
+      if (entries.has(posix.dirname(path))) refuse(`has a file and a folder named ${posix.dirname(path)}`);
+      // yauzl stops an entry that grows past its stated size, but leaves the checksum to its caller.
+      const file = await buffer(await zip.openReadStreamPromise(entry));
+      if (crc32(file) !== entry.crc32) refuse(`is damaged at ${path}`);
+      files.set(path, file);
+    }
+    return files;
+  } catch (error) {
+    if (error instanceof ToolyardError) throw error;
+    refuse(`cannot be read (${(error as Error).message})`);
+  }
+}
+
+function pathOf(entry: Entry): string {
+  const raw = entry.fileName as unknown as Buffer;
+  // Finder writes UTF-8 without saying so, and with accents apart from their letters.
+  const flags = entry.generalPurposeBitFlag | (isUtf8(raw) ? UTF8_FLAG : 0);
+  const name = getFileNameLowLevel(flags, raw, entry.extraFields, false).normalize();
+  if (/^(?:\/|[A-Za-z]:)|(?:^|\/)\.\.(?:\/|$)|\0/.test(name)) refuse(`has an entry that leaves its folder: ${name}`);
+  if (LITTER.test(name)) return name;
+  if (entry.isEncrypted()) refuse("is encrypted; make it again without a password");
+  if (((entry.externalFileAttributes >>> 16) & FILE_TYPE) === SYMBOLIC_LINK) refuse(`has a link: ${name}`);
+  return posix.normalize(name);
+}
+
+function refuse(fault: string): never {
+  throw new ToolyardError("validation_failed", `The ZIP ${fault}.`, { param: "file" });
+}

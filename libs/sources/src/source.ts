@@ -1,0 +1,55 @@
+import { ToolyardError } from "@toolyard/errors";
+import { countSetting, MiB, type SettingsOf } from "@toolyard/settings";
+import { readArchive } from "./archive.ts";
+import { stemOf } from "./names.ts";
+
+export const sourceLimits = {
+  TOOLYARD_MAX_TOOL_UPLOAD_BYTES: countSetting(20 * MiB, "A general tool's .py or .zip"),
+  TOOLYARD_MAX_ZIP_BYTES: countSetting(200 * MiB, "A ZIP's contents, unpacked"),
+  TOOLYARD_MAX_ZIP_ENTRIES: countSetting(10_000, "A ZIP's entries"),
+};
+export type SourceLimits = SettingsOf<typeof sourceLimits>;
+
+/** The files of an upload. */
+export interface Source {
+  files: Map<string, Buffer>;
+  /** The folder that holds everything, with its slash, if a folder was zipped rather than its files; else empty. */
+  wrapper: string;
+}
+
+export function isArchive(filename: string): boolean {
+  return /\.zip$/i.test(filename);
+}
+
+/** The bytes stay as they are: Python itself reads byte-order marks, line ends and coding lines. */
+export async function readSource(filename: string, content: Buffer, limits: SourceLimits): Promise<Source> {
+  if (/\.py$/i.test(filename)) {
+    const module = stemOf(filename)
+      .normalize()
+      .replace(/^(?=\d)|^$|[^\p{L}\p{N}_]/gu, "_");
+    return { files: new Map([[`${module}.py`, content]]), wrapper: "" };
+  }
+  if (!isArchive(filename)) {
+    throw new ToolyardError("validation_failed", `A tool is a .py or a .zip file, and this is "${filename}".`, {
+      param: "file",
+    });
+  }
+  const files = await readArchive(content, {
+    bytes: limits.TOOLYARD_MAX_ZIP_BYTES,
+    entries: limits.TOOLYARD_MAX_ZIP_ENTRIES,
+  });
+  const [first] = files.keys();
+  if (first === undefined) throw new ToolyardError("validation_failed", "The ZIP is empty.", { param: "file" });
+  const folder = first.slice(0, first.indexOf("/") + 1);
+  return { files, wrapper: files.keys().every((path) => path.startsWith(folder)) ? folder : "" };
+}
+
+/** The folders that go on Python's path. Both, since code may or may not import through the wrapper's name. */
+export function importRoots({ files, wrapper }: Source): string[] {
+  return wrapper && !files.has(`${wrapper}__init__.py`) ? [wrapper, ""] : [""];
+}
+
+/** Files by their path, and folders with a slash at the end, in the archive's order. */
+export function topLevelEntries({ files, wrapper }: Source): string[] {
+  return [...new Set(files.keys().map((path) => wrapper + path.slice(wrapper.length).replace(/\/.*/s, "/")))];
+}

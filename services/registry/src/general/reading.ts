@@ -1,0 +1,37 @@
+import { ToolyardError } from "@toolyard/errors";
+import type { Target, Upload } from "@toolyard/jobs";
+import { importableOf } from "@toolyard/prompts";
+import type { Caller } from "@toolyard/rpc";
+import { analyse, type Description } from "@toolyard/tools";
+import type { Registry } from "../registry.ts";
+import type { Built } from "../tools/documents.ts";
+import { originOf } from "../tools/trials.ts";
+
+export type Reading = { target: Target } & ({ fault: string } | { description: Description; built: Built });
+
+/** Installs an upload's pins and finds each target's function, in a job. The upload gains its environment. */
+export async function readUpload(
+  registry: Registry,
+  caller: Caller,
+  upload: Upload,
+  targets: Target[],
+): Promise<Reading[]> {
+  const { objects, jobs } = registry;
+  const known = await objects.findEnvironment(upload.pins);
+  const analysis = await analyse(jobs, originOf(caller), { upload: { ...upload, environment_id: known?.id }, targets });
+  const environment = known ?? analysis.environment;
+  if (environment && !known) await objects.addEnvironment(upload.pins, environment);
+  upload.environment_id = environment?.id;
+  return targets.map((target, index) => {
+    const description = analysis.tools[index] ?? { fault: "No function was found" };
+    if ("fault" in description) return { target, fault: `${description.fault}.` };
+    const { entry, imports, missing_modules } = description;
+    const general = { entry, imports, missing_modules, importable: importableOf(description, analysis.importable) };
+    return { target, description, built: { environment, general } };
+  });
+}
+
+export function requireUsable(reading: Reading | undefined): Exclude<Reading, { fault: string }> {
+  if (reading && !("fault" in reading)) return reading;
+  throw new ToolyardError("validation_failed", reading?.fault ?? "No function was found.", { param: "file" });
+}

@@ -1,0 +1,79 @@
+/** A general tool is read whenever it is saved, and each edit of a published one is a new version. */
+import { ToolyardError } from "@toolyard/errors";
+import type { Caller } from "@toolyard/rpc";
+import { isArchive, readSource } from "@toolyard/sources";
+import type { NewTool, ToolChanges } from "@toolyard/tools";
+import type { Registry } from "../registry.ts";
+import { type Content, currentBuild, type ToolDocument } from "../tools/documents.ts";
+import { createTool, type Prepared, updateTool } from "../tools/drafts.ts";
+import { publishTool } from "../tools/publishing.ts";
+import { readUpload, requireUsable } from "./reading.ts";
+import { checkName, soleTarget } from "./targets.ts";
+
+export const PROMPT_NEEDED =
+  "A general tool needs a `system_prompt`. An upload can have one drafted, with `generate_prompt`.";
+
+export async function pasteTool(registry: Registry, caller: Caller, fields: NewTool): Promise<ToolDocument> {
+  if (!fields.system_prompt?.trim())
+    throw new ToolyardError("validation_failed", PROMPT_NEEDED, { param: "system_prompt" });
+  const prepared = await readPasted(registry, caller, `${checkName(fields.name)}.py`, fields.name, fields);
+  return published(registry, caller, await createTool(registry, caller, fields, prepared));
+}
+
+export async function editTool(
+  registry: Registry,
+  caller: Caller,
+  tool: ToolDocument,
+  fields: ToolChanges,
+): Promise<ToolDocument> {
+  if (fields.system_prompt?.trim() === "")
+    throw new ToolyardError("validation_failed", PROMPT_NEEDED, { param: "system_prompt" });
+  const { filename = "", entry_path: path, bundle, dependencies } = tool.draft;
+  const name = checkName(fields.name ?? tool.name);
+  const pins = fields.dependencies ?? dependencies;
+  let prepared: Prepared | undefined;
+  if (fields.code_src !== undefined) {
+    if (isArchive(filename))
+      throw new ToolyardError("conflict", "This tool is a ZIP. Upload a new one with `replace`.");
+    prepared = await readPasted(registry, caller, filename, name, { ...fields, dependencies: pins });
+  } else if (fields.dependencies || name !== tool.name || !currentBuild(tool)) {
+    const [reading] = await readUpload(registry, caller, { bundle, filename, pins }, [{ name, path }]);
+    prepared = {
+      content: { bundle, filename, entry_path: path, dependencies: pins },
+      built: requireUsable(reading).built,
+    };
+  }
+  const updated = await updateTool(registry, caller, tool._id, fields, prepared);
+  return updated.published_count > 0 ? published(registry, caller, updated) : updated;
+}
+
+async function readPasted(
+  registry: Registry,
+  caller: Caller,
+  filename: string,
+  name: string,
+  fields: ToolChanges,
+): Promise<Prepared> {
+  // It is stored as UTF-8, whatever a coding line in the pasted text says.
+  const code = Buffer.from((fields.code_src ?? "").replace(/^((?:.*\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+/, "$1utf-8"));
+  const target = soleTarget(filename, await readSource(filename, code, registry.limits), name);
+  const upload = {
+    bundle: await registry.objects.putBundle(caller.workspace, code),
+    filename,
+    pins: fields.dependencies ?? [],
+  };
+  const [reading] = await readUpload(registry, caller, upload, [target]);
+  const content: Partial<Content> = {
+    bundle: upload.bundle,
+    filename,
+    entry_path: target.path,
+    dependencies: upload.pins,
+  };
+  return { content, built: requireUsable(reading).built };
+}
+
+/** If a gate fails, the tool stays a draft, and its `gate_status` says why. */
+export async function published(registry: Registry, caller: Caller, tool: ToolDocument): Promise<ToolDocument> {
+  await publishTool(registry, caller, tool._id);
+  return registry.tools.get(caller.workspace, tool._id);
+}

@@ -1,0 +1,139 @@
+import { ToolyardError } from "@toolyard/errors";
+import type { Upload } from "@toolyard/jobs";
+import { composePrompt } from "@toolyard/prompts";
+import type { Caller } from "@toolyard/rpc";
+import { isArchive, readSource, type Source } from "@toolyard/sources";
+import type { UploadOptions, UploadResult } from "@toolyard/tools";
+import type { Registry } from "../registry.ts";
+import type { ToolDocument } from "../tools/documents.ts";
+import { createTool, updateTool } from "../tools/drafts.ts";
+import { toDetail } from "../tools/views.ts";
+import { type Reading, readUpload, requireUsable } from "./reading.ts";
+import { PROMPT_NEEDED, published } from "./saving.ts";
+import { checkName, soleTarget, unzippedTargets } from "./targets.ts";
+
+type Usable = ReturnType<typeof requireUsable>;
+
+const MAX_TOOLS = 200;
+
+/** Adds the tools of one file. Whatever can refuse the upload is checked before the first tool is written. */
+export async function uploadTools(
+  registry: Registry,
+  caller: Caller,
+  { filename, content }: { filename: string; content: Buffer },
+  options: UploadOptions,
+): Promise<UploadResult> {
+  const { workspace } = caller;
+  if (!options.system_prompt?.trim() && !options.generate_prompt && !options.replace) throw promptNeeded();
+  const source = await readSource(filename, content, registry.limits);
+  const sole = options.unzip && isArchive(filename) ? undefined : soleTarget(filename, source, options.name);
+  await requireSecrets(registry, caller, options);
+  const upload = {
+    bundle: await registry.objects.putBundle(workspace, content),
+    filename,
+    pins: options.dependencies ?? [],
+  };
+  const before =
+    sole && options.replace && !options.dependencies ? await registry.tools.find(workspace, sole.name) : null;
+  upload.pins = before?.draft.dependencies ?? upload.pins;
+
+  const { usable, skipped } = sole
+    ? { usable: (await readUpload(registry, caller, upload, [sole])).map(requireUsable), skipped: [] }
+    : await readUnzipped(registry, caller, upload, source, options.name);
+  const existing = await Promise.all(
+    usable.map(({ target }) => findReplaceable(registry, workspace, target.name, options)),
+  );
+  const prompts = await Promise.all(
+    usable.map((it, index) => promptFor(registry, caller, upload, it, existing[index], options)),
+  );
+
+  const tools = [];
+  for (const [index, { target, built }] of usable.entries()) {
+    const { description, enable_by_default, declared_secrets } = options;
+    const fields = { description, enable_by_default, declared_secrets, system_prompt: prompts[index] };
+    const prepared = {
+      content: { bundle: upload.bundle, filename, entry_path: target.path, dependencies: upload.pins },
+      built,
+    };
+    const old = existing[index];
+    const saved = old
+      ? await updateTool(registry, caller, old._id, fields, prepared)
+      : await createTool(registry, caller, { ...fields, name: target.name, tool_type: "general_code" }, prepared);
+    tools.push(await toDetail(registry, caller, options.publish ? await published(registry, caller, saved) : saved));
+  }
+  return { tools, skipped };
+}
+
+/** The given name goes to the first file that can be a tool. */
+async function readUnzipped(
+  registry: Registry,
+  caller: Caller,
+  upload: Upload,
+  source: Source,
+  givenName: string | undefined,
+): Promise<{ usable: Usable[]; skipped: UploadResult["skipped"] }> {
+  const { targets, skipped } = unzippedTargets(source);
+  if (targets.length > MAX_TOOLS)
+    throw new ToolyardError("too_large", `The ZIP has more than the limit of ${MAX_TOOLS} tools.`);
+  const renamed = givenName ? targets.map(({ path }) => ({ name: checkName(givenName), path })) : [];
+  const readings = await readUpload(registry, caller, upload, [...targets, ...renamed]);
+  const isUsable = (reading: Reading): reading is Usable => !("fault" in reading);
+  const named = readings.slice(targets.length).find(isUsable);
+  const usable: Usable[] = [];
+  for (const own of readings.slice(0, targets.length)) {
+    const reading = named && named.target.path === own.target.path ? named : own;
+    const name = own.target.path?.slice(source.wrapper.length) ?? "";
+    if (!isUsable(reading)) skipped.push({ name, reason: reading.fault });
+    else if (reading !== named && reading.target.name === named?.target.name)
+      skipped.push({ name, reason: "Its name was given to the first file." });
+    else usable.push(reading);
+  }
+  if (usable.length > 0) return { usable, skipped };
+  const reasons = skipped.slice(0, 5).map(({ name, reason }) => `${name}: ${reason}`);
+  throw new ToolyardError("validation_failed", `No file at the top of the ZIP can be a tool. ${reasons.join(" ")}`, {
+    param: "file",
+  });
+}
+
+async function requireSecrets({ vault }: Registry, { workspace }: Caller, options: UploadOptions): Promise<void> {
+  const names = options.publish ? (options.declared_secrets ?? []) : [];
+  const existing = await vault.named(workspace, "secret", names);
+  const missing = names.filter((name) => !existing.has(name));
+  if (missing.length === 0) return;
+  throw new ToolyardError("validation_failed", `The vault has no secret named ${missing.join(", ")}.`, {
+    param: "declared_secrets",
+  });
+}
+
+async function findReplaceable(
+  { tools }: Registry,
+  workspace: string,
+  name: string,
+  { replace }: UploadOptions,
+): Promise<ToolDocument | null> {
+  const tool = await tools.find(workspace, name);
+  if (!tool || (replace && tool.tool_type === "general_code")) return tool;
+  const cure = tool.tool_type === "code" ? "It is a typed tool." : "Send `replace` to give it a new version.";
+  throw new ToolyardError("conflict", `A tool named "${name}" exists already. ${cure}`, { param: "name" });
+}
+
+/** Undefined keeps the prompt of the tool that is replaced. A draft that fails never fails the upload. */
+async function promptFor(
+  { prompts }: Registry,
+  caller: Caller,
+  upload: Upload,
+  { target, description: tool }: Usable,
+  old: ToolDocument | null | undefined,
+  { system_prompt, generate_prompt, description = old?.draft.description ?? "" }: UploadOptions,
+): Promise<string | undefined> {
+  if (system_prompt?.trim()) return system_prompt;
+  if (old && (!generate_prompt || old.draft.bundle === upload.bundle)) return undefined;
+  if (!generate_prompt) throw promptNeeded();
+  const draft = await prompts.draftNow(caller, { upload, target, description }).catch(() => undefined);
+  const untried = { program: tool.examples[0] ?? "", fault: "it could not be tried" };
+  return draft?.system_prompt ?? composePrompt(target.name, tool, description, untried);
+}
+
+function promptNeeded(): ToolyardError {
+  return new ToolyardError("validation_failed", PROMPT_NEEDED, { param: "system_prompt" });
+}

@@ -4,6 +4,8 @@ export * from "./ids.ts";
 export * from "./job.ts";
 export * from "./job-client.ts";
 export * from "./presence.ts";
+export * from "./queue-states.ts";
 export * from "./results.ts";
 export * from "./streams.ts";
 export * from "./subjects.ts";
+export * from "./trace-headers.ts";

@@ -1,8 +1,9 @@
 import { ToolyardError } from "@toolyard/errors";
-import { Bus, JobClient, subjects } from "@toolyard/jobs";
+import { Bus, JobClient, readQueues, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
+import { metrics } from "@toolyard/telemetry";
 import { ToolCache } from "@toolyard/tools";
 import { z } from "zod";
 import { auditRoutes } from "./audit/routes.ts";
@@ -48,6 +49,7 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
   const store = resources.use(await Store.open(settings));
   const bus = resources.use(await Bus.connect(settings, "gateway", log));
   const jobs = resources.use(new JobClient(bus, store, log));
+  resources.use(metrics?.watchQueues(() => readQueues(bus, jobs.presence)));
   const keys = new KeyCache((key_hash) => registry.keys.Authenticate({ key_hash }));
   resources.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => keys.clear()));
   const tools = resources.use(new ToolCache(bus, (query) => registry.toolRuns.ResolveTool(query)));

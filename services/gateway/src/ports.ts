@@ -1,4 +1,5 @@
 import type { SettingsOf } from "@toolyard/settings";
+import { hostSettings } from "@toolyard/telemetry";
 import { z } from "zod";
 
 function portSetting(fallback: number, description: string): z.ZodType<number | "off"> {
@@ -17,7 +18,7 @@ const portNumbers = {
 };
 
 export const portSettings = {
-  TOOLYARD_HOST: z.string().default("127.0.0.1").describe("The address that the HTTP ports listen on"),
+  ...hostSettings,
   H2OGPT_AGENT_TOOL_SERVER: z.stringbool().default(true).describe("`false` turns both tool ports off"),
   ...portNumbers,
 };

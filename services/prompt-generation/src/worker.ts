@@ -2,10 +2,11 @@ import { addAbortListener } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { JsMsg } from "@nats-io/jetstream";
 import { ToolyardError } from "@toolyard/errors";
-import { type Bus, openDurable, PROMPTS_STREAM, subjects } from "@toolyard/jobs";
+import { type Bus, openDurable, PROMPTS_STREAM, subjects, traceOf } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { promptOrderSchema, TIMED_OUT, withoutPrompt } from "@toolyard/prompts";
 import type { RegistryClient } from "@toolyard/rpc";
+import { tracing } from "@toolyard/telemetry";
 import { z } from "zod";
 import { Drafter, type Means } from "./drafter.ts";
 
@@ -59,7 +60,12 @@ export async function takeDrafts(
       using _onStop = addAbortListener(stopping.signal, () => batch.stop());
       try {
         for await (const message of batch) {
-          const handled: Promise<void> = handle(message)
+          const drafting = tracing
+            ? tracing.span("draft prompt", { kind: "CONSUMER", headers: traceOf(message.headers) }, () =>
+                handle(message),
+              )
+            : handle(message);
+          const handled: Promise<void> = drafting
             .catch(() => message.nak(RETRY_MS))
             .finally(() => running.delete(handled));
           running.add(handled);

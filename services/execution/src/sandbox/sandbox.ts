@@ -1,7 +1,9 @@
+import { tracing } from "@toolyard/telemetry";
 import type { MemoryWatch } from "../memory/memory-guard.ts";
 import type { Frame, FrameSocket } from "./frames.ts";
 import type { FileEntry, LeftOutFiles, SupervisorMessage } from "./messages.ts";
 import { WORKING_FOLDER } from "./policy.ts";
+import { traceRun } from "./trace-run.ts";
 
 export interface WriteOptions extends Omit<FileEntry, "path"> {
   /** Whether the file is among the job's results even if nothing changes it. */
@@ -98,7 +100,12 @@ export class Sandbox implements Disposable {
     }
   }
 
-  async run(command: Command): Promise<Ending> {
+  run(command: Command): Promise<Ending> {
+    const running = this.#run(command);
+    return tracing?.current ? traceRun(tracing, command.program, running) : running;
+  }
+
+  async #run(command: Command): Promise<Ending> {
     const {
       program,
       script,

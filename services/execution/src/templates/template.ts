@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { metrics } from "@toolyard/telemetry";
 import type { MemoryGuard } from "../memory/memory-guard.ts";
 import { FrameSocket } from "../sandbox/frames.ts";
 import { type SupervisorMessage, supervisorMessageSchema } from "../sandbox/messages.ts";
@@ -68,6 +69,7 @@ export class Template implements AsyncDisposable {
 
   async take(): Promise<Sandbox> {
     this.lastUsedAt = performance.now();
+    metrics?.countSpare(this.#spares.length > 0);
     const spare = this.#spares.shift() ?? (await this.#awaitSpare());
     this.#inUse++;
     this.#refillTimer ??= setTimeout(() => this.#refill(), REFILL_DELAY_MS);

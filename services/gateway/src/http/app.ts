@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { ToolyardError } from "@toolyard/errors";
 import { randomHex } from "@toolyard/jobs";
+import { tracing } from "@toolyard/telemetry";
 import Fastify, {
   type FastifyBaseLogger,
   type FastifyInstance,
@@ -12,6 +13,7 @@ import type { Gateway } from "../gateway.ts";
 import { checkAccess, requireDeclaredAccess } from "./access.ts";
 import { explain, sendError } from "./errors.ts";
 import { serveOpenApi } from "./openapi.ts";
+import { traceRequests } from "./request-spans.ts";
 import { readJsonBodies, validateWithZod } from "./validation.ts";
 
 export type App = FastifyInstance<
@@ -46,6 +48,7 @@ export async function createApp(gateway: Gateway): Promise<App> {
   app.decorateRequest("exchange");
   app.decorateRequest("caller");
   app.addHook("onRoute", requireDeclaredAccess);
+  if (tracing) traceRequests(app, tracing);
   // The only hook that every request pays for. It runs before the body is read, so a stranger's is never held.
   app.addHook("onRequest", async (request, reply) => {
     traffic.follow(request, reply);

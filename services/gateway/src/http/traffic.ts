@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
+import { metrics } from "@toolyard/telemetry";
 import type { FastifyReply, FastifyRequest } from "fastify";
 
 /** One request, until its answer is complete or its client has gone. */
@@ -91,6 +92,7 @@ export class Traffic {
       err: error?.cause,
       ms: Math.round(elapsedMs * 10) / 10,
     };
+    metrics?.countRequest(request.method, route, line.status, elapsedMs);
     this.#log[level](line, raw.writableEnded || error ? "answered a request" : "a request was cut off");
   }
 }

@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
-import { type Bus, randomHex, subjects } from "@toolyard/jobs";
+import { type Bus, randomHex, subjects, withTrace } from "@toolyard/jobs";
 import { type PromptDraft, type PromptOrder, type PromptOutcome, TIMED_OUT, withoutPrompt } from "@toolyard/prompts";
 import type { Caller } from "@toolyard/rpc";
 import type { Collection, Db, Filter } from "mongodb";
@@ -41,9 +41,11 @@ export class PromptDrafts {
       created_at: new Date(),
     };
     await this.#drafts.insertOne(draft);
-    await this.#bus.jetstream.publish(subjects.promptDraft(workspace), draft._id).catch((cause: unknown) => {
-      throw new ToolyardError("unavailable", "The queue of prompt drafts is full or does not answer.", { cause });
-    });
+    await this.#bus.jetstream
+      .publish(subjects.promptDraft(workspace), draft._id, withTrace())
+      .catch((cause: unknown) => {
+        throw new ToolyardError("unavailable", "The queue of prompt drafts is full or does not answer.", { cause });
+      });
     return toView(draft);
   }
 

@@ -65,7 +65,7 @@ describe("credentials", () => {
   });
 
   test("the registry refuses a client without the service token", async () => {
-    using stranger = connectToRegistry({ ...settings, TOOLYARD_SERVICE_TOKEN: "not-the-service-token" });
+    using stranger = connectToRegistry(settings, "not-the-service-token");
     await expect(stranger.files.GetFiles({})).rejects.toThrow(/wrong service token/);
   });
 
@@ -76,7 +76,7 @@ describe("credentials", () => {
       adminKey,
       settings.TOOLYARD_NATS_PASSWORD,
       settings.TOOLYARD_S3_SECRET_KEY,
-      settings.TOOLYARD_SERVICE_TOKEN,
+      settings.TOOLYARD_GATEWAY_TOKEN,
       new URL(settings.TOOLYARD_MONGO_URL).password,
     ]) {
       expect(commandLines.join("\n")).not.toContain(password);

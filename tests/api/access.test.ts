@@ -34,6 +34,16 @@ const routes: [route: string, scopes: string, body?: object][] = [
   ["GET /v1/keys", "admin"],
   ["DELETE /v1/keys/{key}", "admin"],
   ["GET /v1/audit", "admin"],
+  ["POST /v1/executions", "execute", { blocks: [{ language: "python", code: "" }] }],
+  ["GET /v1/executions", RUNNERS],
+  ["POST /v1/executions/cancel", RUNNERS, { label: "none" }],
+  ["GET /v1/executions/{execution}", RUNNERS],
+  ["GET /v1/executions/{execution}/events", RUNNERS],
+  ["POST /v1/executions/{execution}/cancel", RUNNERS],
+  ["GET /v1/dead-letters", "admin"],
+  ["GET /v1/pools", "execute configure admin"],
+  ["POST /v1/executors/{executor}/drain", "admin"],
+  ["POST /v1/executors/{executor}/resume", "admin"],
   ["POST /v1/agents/secrets", "configure", { name: "NEW", value: "new" }],
   ["GET /v1/agents/secrets", "configure"],
   ["GET /v1/agents/secrets/{secret}", "configure"],
@@ -94,6 +104,8 @@ beforeAll(async () => {
     agentKey: (await author.addSecret("AGENT_KEY", "value")).id,
     model: "toolyard",
     version: "1",
+    execution: (await author.run(fenced("pass"))).usage.execution_id,
+    executor: (await api(sharedStack().adminKey).get("/v1/pools")).body.data[0].executors[0].id,
     draft: (await author.post("/v1/prompt-drafts", fileForm("f.py", "def f(): pass"))).body.id,
     file: await upload("a.txt", "a", author),
     key: (await newKey({ workspace })).id,
@@ -109,7 +121,7 @@ beforeAll(async () => {
 test("every route has a row", async () => {
   const shapeOf = (route: string) => route.replace(/\{\w+\}/g, "{}");
   const served = new Set<string>();
-  for (const url of Object.values(sharedStack().urls)) {
+  for (const url of Object.values(sharedStack().urls).filter((url) => url.startsWith("http"))) {
     const { paths } = (await api(undefined, url).get("/openapi.json")).body;
     for (const [path, methods] of Object.entries(paths)) {
       for (const method of Object.keys(methods)) served.add(shapeOf(`${method.toUpperCase()} ${path}`));
@@ -146,6 +158,7 @@ test.for(routes)("%s is for %s", async ([route, scopes, body]) => {
     else expect(status, scope).toBe(403);
   }
   // The first allowed call finds what it names; a later one may find it deleted. Uploads are sent no form here.
-  expect(allowed[0]).toBeOneOf([200, 201, 202, 204, 415]);
+  // An executor belongs to the operator, and to no workspace's admin.
+  expect(allowed[0]).toBeOneOf(pattern.includes("{executor}") ? [404] : [200, 201, 202, 204, 415]);
   for (const status of allowed) expect(status).not.toBeOneOf([401, 403, 500]);
 });

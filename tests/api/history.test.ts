@@ -54,7 +54,9 @@ test("a produced file's id works before its result has reached the index", async
   const index = new FileIndex(emptyDatabase(), servers.results, 30);
   await expect(index.get("another", [fileId])).rejects.toMatchObject({ code: "not_found" });
   expect(await index.get(workspace, [fileId])).toMatchObject([{ filename: "a.txt", bytes: 6 }]);
-  await expect(index.get(workspace, [producedFileId(result.id, 9, 0)])).rejects.toMatchObject({ code: "not_found" });
+  await expect(index.get(workspace, [producedFileId(result.id, "1x9", 0)])).rejects.toMatchObject({
+    code: "not_found",
+  });
 });
 
 test("results that MongoDB would not take as they are hold up nothing", async () => {

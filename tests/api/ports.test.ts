@@ -82,7 +82,7 @@ test("ports can be turned off, and a taken one names its setting", async () => {
 });
 
 test("health fails while keys cannot be checked", async () => {
-  await using gateway = await extraGateway({ TOOLYARD_SERVICE_TOKEN: "not the registry's token" });
+  await using gateway = await extraGateway({ TOOLYARD_GATEWAY_TOKEN: "not the registry's token" });
   const { status, body } = await api(undefined, gateway.urls.tool).get("/health");
   expect([status, body.detail]).toEqual([503, expect.stringContaining("registry")]);
 });

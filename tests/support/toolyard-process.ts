@@ -48,6 +48,7 @@ export async function spawnToolyard(command: string[], settings: Settings = {}) 
       if (!isReady()) throw new Error(`Toolyard ended with ${await exited} before it was ready:\n${written.stderr}`);
     },
     stop,
+    signal: (signal: NodeJS.Signals) => void child.kill(signal),
     [Symbol.asyncDispose]: async () => void (await stop()),
   };
 }

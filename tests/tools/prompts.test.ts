@@ -32,9 +32,9 @@ describe.concurrent("with no model", () => {
       const declared_secrets = section.includes("WEBHOOK_SECRET") ? "WEBHOOK_SECRET" : "";
       const [tool] = (await author.upload(`${name}.py`, lines.join("\n"), { generate_prompt: true, declared_secrets }))
         .body.tools;
-      expect(tool.warnings, name).toEqual([]);
       const isFlagged = tool.system_prompt.includes("not known to work");
       expect((await author.run(tool.system_prompt)).exitCode === 0, tool.system_prompt).toBe(!isFlagged);
+      expect(tool.warnings, name).toEqual(isFlagged ? [expect.stringContaining("flagged")] : []);
       if (isFlagged) flagged.push(name);
     }
     expect(sections).toHaveLength(20);

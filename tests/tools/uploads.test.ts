@@ -28,6 +28,15 @@ describe.concurrent("an upload", () => {
     expect((await author.run([calling("greet"), calling("greet@1", "greet")].join("\n"))).output).toBe("3\n1\n");
   });
 
+  test("that was rolled back stays so when something else is edited", async () => {
+    const author = await newAuthor();
+    await author.upload("back.py", defining("back", "1"));
+    await author.patch(`${TOOLS}/back`, { code_src: defining("back", "2") });
+    await author.post(`${TOOLS}/back/rollback`, { version: 1 });
+    await author.patch(`${TOOLS}/back`, { description: "new", allowed_callers: ["workspace"] });
+    expect((await author.run(calling("back"))).output).toBe("1\n");
+  });
+
   test("that is not published runs only as a draft", async () => {
     const author = await newAuthor();
     await author.upload("later.py", defining("later"), { publish: false });

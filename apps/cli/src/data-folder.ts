@@ -1,16 +1,26 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { access, chmod, constants, mkdir, readdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { ToolyardError } from "@toolyard/errors";
 import { tryLock } from "@toolyard/locks";
+import type { Environment } from "@toolyard/settings";
 
-const PASSWORDS_FILE = "passwords.env";
+export const PASSWORDS_FILE = "passwords.env";
+export const MASTER_KEY_FILE = "master-key";
 export const CONNECTIONS_FILE = "connections.env";
 
 export function newPassword(): string {
   return randomBytes(24).toString("hex");
+}
+
+/** A crash leaves the old content or the new, never a part. */
+export async function writePrivately(file: string, content: string): Promise<string> {
+  await writeFile(`${file}.new`, content, { mode: 0o600, flush: true });
+  await rename(`${file}.new`, file);
+  return file;
 }
 
 /** The data folder, which one process holds at a time. Only its owner can read what is put there. */
@@ -47,12 +57,8 @@ export class DataFolder implements Disposable {
     return existsSync(file) ? (await readFile(file, "utf8")).trim() : undefined;
   }
 
-  /** A crash leaves the old content or the new, never a part. */
-  async write(name: string, content: string): Promise<string> {
-    const file = join(this.path, name);
-    await writeFile(`${file}.new`, content, { mode: 0o600, flush: true });
-    await rename(`${file}.new`, file);
-    return file;
+  write(name: string, content: string): Promise<string> {
+    return writePrivately(join(this.path, name), content);
   }
 
   /** The password of this name, generated on first use. Calls must not overlap. */

@@ -1,6 +1,6 @@
 /** What tests need to run the servers apart from the services. The command itself starts in main.ts. */
 export { CONNECTIONS_FILE, DataFolder } from "./data-folder.ts";
-export type { LocalServer } from "./local-servers/local-server.ts";
+export { LocalServer } from "./local-servers/local-server.ts";
 export { planLocalServers } from "./local-servers/plan.ts";
 export { freePort, isListening } from "./local-servers/ports.ts";
 export { urlLabels } from "./ready-message.ts";

@@ -23,6 +23,13 @@ export async function runUntilStopped(start: (resources: AsyncDisposableStack) =
   process.exit();
 }
 
+/** Runs a command that ends by itself. A signal aborts it, and it still cleans up. */
+export async function runToEnd(command: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  const stopping = new AbortController();
+  for (const signal of STOP_SIGNALS) process.on(signal, () => stopping.abort());
+  await command(stopping.signal).catch(report);
+}
+
 function stopSignal(): Promise<void> {
   return new Promise((resolve) => {
     let firstAt: number | undefined;

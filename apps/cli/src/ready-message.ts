@@ -3,6 +3,7 @@ export const urlLabels = {
   agent: "Agent and management",
   isolatedTool: "Tool server, one at a time",
   isolatedAgent: "Agent, one at a time",
+  grpc: "Jobs over gRPC",
 };
 
 type PortName = keyof typeof urlLabels;

@@ -10,6 +10,13 @@ export const logSettings = {
 export const upSettings = {
   ...logSettings,
   TOOLYARD_HOME: z.string().optional().describe("The data folder; by default, toolyard in XDG_DATA_HOME"),
+  TOOLYARD_NATS_PORT: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(65_535)
+    .optional()
+    .describe("For the NATS that `up` runs; by default, a free one"),
   TOOLYARD_CACHE: z.string().describe("Downloaded programs and environments; by default, toolyard in XDG_CACHE_HOME"),
   TOOLYARD_RUNTIME: z.string().describe("The conda environment of environment.yml; the launcher sets this"),
 };

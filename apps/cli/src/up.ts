@@ -1,23 +1,21 @@
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { createLogger } from "@toolyard/logging";
+import { serviceTokenSettings } from "@toolyard/rpc";
 import { type Environment, parseSettings } from "@toolyard/settings";
 import type { ZodRawShape } from "zod";
-import { DataFolder, newPassword } from "./data-folder.ts";
+import { DataFolder, MASTER_KEY_FILE, newPassword } from "./data-folder.ts";
 import { planLocalServers } from "./local-servers/plan.ts";
 import { readyMessage } from "./ready-message.ts";
 import { type Service, services } from "./services.ts";
 import { upSettings } from "./settings.ts";
 
 const ADMIN_KEY_FILE = "admin-key";
-const MASTER_KEY_FILE = "master-key";
 
 /** `toolyard up`: the local servers and every service. They stop in the reverse of the order they start in here. */
 export async function up(given: Environment, resources: AsyncDisposableStack): Promise<void> {
   const settings = parseSettings(upSettings, given);
   const log = createLogger(settings.TOOLYARD_LOG_LEVEL);
-  const home = settings.TOOLYARD_HOME ?? join(given.XDG_DATA_HOME || join(homedir(), ".local/share"), "toolyard");
-  const folder = resources.use(await DataFolder.open(home));
+  const folder = resources.use(await DataFolder.open(dataFolderPath(given)));
 
   const servers = await planLocalServers(given, {
     folder,
@@ -25,9 +23,10 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
     cache: settings.TOOLYARD_CACHE,
   });
   const connections: Record<string, string> = Object.assign({}, ...servers.map((server) => server.settings), {
-    TOOLYARD_SERVICE_TOKEN: given.TOOLYARD_SERVICE_TOKEN || (await folder.password("SERVICE_TOKEN")),
     TOOLYARD_REGISTRY_ADDRESS: given.TOOLYARD_REGISTRY_LISTEN || "127.0.0.1:0",
   });
+  for (const name of Object.keys(serviceTokenSettings))
+    connections[name] = given[name] || (await folder.password(name));
   const knownKey = given.TOOLYARD_ADMIN_KEY || (await folder.read(ADMIN_KEY_FILE));
   const adminKey = knownKey || `ty-${newPassword()}`;
   const knownMasterKey = given.TOOLYARD_MASTER_KEY || (await folder.read(MASTER_KEY_FILE));
@@ -54,7 +53,10 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
     name: string,
     service: Service<Shape, Running>,
   ): Promise<Running> {
-    const parsed = parseSettings(service.settings, environment());
+    const parsed = parseSettings(
+      service.settings,
+      Object.assign(environment(), ...servers.map((it) => it.settingsFor(name))),
+    );
     return resources.use(await service.start(parsed, log.child({ service: name })));
   }
 

@@ -2,15 +2,15 @@ import { type JetStreamClient, type JetStreamManager, jetstreamManager } from "@
 import { connect, type NatsConnection } from "@nats-io/transport-node";
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
-import { KiB, type SettingsOf } from "@toolyard/settings";
+import { KiB, type SettingsOf, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { z } from "zod";
-import { ensureStreams, streamSettings } from "./streams.ts";
+import { inboxOf } from "./permissions.ts";
 
 export const busSettings = {
   TOOLYARD_NATS_URL: z.string().describe("NATS servers, separated by commas"),
   TOOLYARD_NATS_USER: z.string().describe("The NATS user"),
   TOOLYARD_NATS_PASSWORD: z.string().describe("The NATS user's password"),
-  ...streamSettings,
+  ...tlsSettings,
 };
 
 /** Larger jobs and transcripts go through the store. NATS takes 1 MiB by default, and a result also lists files. */
@@ -38,6 +38,8 @@ export class Bus implements AsyncDisposable {
       servers: settings.TOOLYARD_NATS_URL.split(","),
       user: settings.TOOLYARD_NATS_USER,
       pass: settings.TOOLYARD_NATS_PASSWORD,
+      inboxPrefix: inboxOf(settings.TOOLYARD_NATS_USER),
+      tls: settings.TOOLYARD_NATS_URL.startsWith("tls:") ? tlsOptions(settings) : undefined,
       maxReconnectAttempts: -1,
       reconnectTimeWait: 250,
       pingInterval: 5000,
@@ -46,14 +48,7 @@ export class Bus implements AsyncDisposable {
     }).catch((cause: Error) => {
       throw new ToolyardError("unavailable", `Cannot connect to NATS (TOOLYARD_NATS_URL): ${cause.message}`, { cause });
     });
-    try {
-      const manager = await jetstreamManager(connection);
-      await ensureStreams(manager, settings);
-      return new Bus(connection, manager, log);
-    } catch (error) {
-      await connection.close();
-      throw error;
-    }
+    return new Bus(connection, await jetstreamManager(connection, { checkAPI: false }), log);
   }
 
   get connected(): boolean {
@@ -89,6 +84,7 @@ export class Bus implements AsyncDisposable {
 
   async #followStatus(): Promise<void> {
     for await (const status of this.connection.status()) {
+      if (status.type === "error") this.#log.error({ problem: status.error.message }, "NATS reported an error");
       if (status.type !== "disconnect" && status.type !== "reconnect") continue;
       this.#connected = status.type === "reconnect";
       this.#log.warn(this.#connected ? "reconnected to NATS" : "lost the connection to NATS");

@@ -47,21 +47,36 @@ export const toolUseSchema = z.object({
 });
 export type ToolUse = z.output<typeof toolUseSchema>;
 
+export const terminalStatusSchema = z.enum(["succeeded", "failed", "timed_out", "cancelled", "lost"]);
+export type TerminalStatus = z.output<typeof terminalStatusSchema>;
+
+const streams = { stdout: z.string().optional(), stderr: z.string().optional() };
+
+export const caseResultSchema = z.object({
+  status: terminalStatusSchema,
+  exit_code: z.int().nullable(),
+  output: z.string(),
+  ...streams,
+  blocks: z.array(blockResultSchema),
+  files: z.array(producedFileSchema),
+});
+export type CaseResult = z.output<typeof caseResultSchema>;
+
 /** The bulky part of a result. */
 export const transcriptSchema = z.object({
   output: z.string().describe("Standard output and error in the order written, with Toolyard's notes"),
+  ...streams,
+  cases: z.array(caseResultSchema).optional(),
   job_json: z.string().nullable().describe("The job as it was sent"),
   returned: returnedSchema.optional().describe("What a call of a tool gave, apart from what it printed"),
 });
 export type Transcript = z.output<typeof transcriptSchema>;
 
-export const terminalStatusSchema = z.enum(["succeeded", "failed", "timed_out", "cancelled", "lost"]);
-export type TerminalStatus = z.output<typeof terminalStatusSchema>;
-
 export const completedEventSchema = z.object({
   v: versionSchema,
   id: z.string(),
   request_id: z.string().optional(),
+  label: z.string().optional(),
   pool: z.string(),
   key_id: z.string(),
   attempt: z.int(),
@@ -77,6 +92,8 @@ export const completedEventSchema = z.object({
   queued_at: z.number().describe("Milliseconds since 1970, as are the next two"),
   started_at: z.number().nullable(),
   finished_at: z.number(),
+  is_dead_letter: z.boolean().optional(),
+  is_private: z.boolean().optional().describe("The job had `store: false`; its transcript came in `transcript` events"),
   transcript: transcriptSchema.nullable().describe("Null when it is too large for a message and is in the store"),
 });
 export type CompletedEvent = z.output<typeof completedEventSchema>;
@@ -88,7 +105,17 @@ export const executorEventSchema = z.object({
   v: versionSchema,
   id: z.string(),
   pool: z.string(),
-  accepting: z.boolean().describe("False once the executor has begun to stop"),
+  host: z.string(),
+  workspaces: z.array(z.string()).nullable(),
+  limits: z.object({
+    memory_bytes: z.int(),
+    output_bytes: z.int(),
+    folder_bytes: z.int(),
+    processes: z.int(),
+    seconds: z.number(),
+  }),
+  accepting: z.boolean().describe("False while the executor drains or stops"),
+  has_left: z.boolean(),
   running_jobs: z.int(),
   max_jobs: z.int(),
 });

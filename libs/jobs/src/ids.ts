@@ -2,9 +2,12 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 
 /** Names and ids become parts of NATS subjects and S3 keys, so they hold no dot, slash, space or wildcard. */
-export const tokenSchema = z
-  .string()
-  .regex(/^[A-Za-z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, hyphens or underscores");
+const TOKEN = /^[A-Za-z0-9_-]{1,64}$/;
+export const tokenSchema = z.string().regex(TOKEN, "must be 1 to 64 letters, digits, hyphens or underscores");
+
+export function isToken(value: unknown): value is string {
+  return typeof value === "string" && TOKEN.test(value);
+}
 
 export const DEFAULT_POOL = "default";
 
@@ -22,10 +25,10 @@ export function newUploadedFileId(): string {
 }
 
 /** The id names its job, so that the registry can look the file up before the job's result has reached it. */
-export function producedFileId(jobId: string, attempt: number, index: number): string {
+export function producedFileId(jobId: string, attempt: string, index: number): string {
   return `file-${jobId}_${attempt}_${index}`;
 }
 
 export function jobIdOfFile(fileId: string): string | undefined {
-  return /^file-([A-Za-z0-9_-]{1,64})_\d+_\d+$/.exec(fileId)?.[1];
+  return /^file-([A-Za-z0-9_-]{1,64})_\d+x\d+_\d+$/.exec(fileId)?.[1];
 }

@@ -4,27 +4,29 @@ import type { Logger } from "@toolyard/logging";
 import { objectKeys, type Store } from "@toolyard/store";
 import { type Bus, MAX_INLINE_BYTES } from "./bus.ts";
 import type { JobResult } from "./events.ts";
+import type { PendingJob } from "./execution.ts";
+import { randomHex } from "./ids.ts";
 import { type Job, type JobOrigin, SCHEMA_VERSION } from "./job.ts";
-import { JobWatch } from "./job-watch.ts";
+import { JobWatch, type WatchOptions } from "./job-watch.ts";
 import { Presence } from "./presence.ts";
 import { Results } from "./results.ts";
 import { subjects } from "./subjects.ts";
 
-export interface RunOptions {
-  /** Aborting cancels the job, and `run` rejects with the signal's reason. */
-  signal?: AbortSignal | undefined;
+export type { WatchOptions };
+
+export interface RunOptions extends Pick<WatchOptions, "signal" | "onOutput"> {
   /** Called once the queue has the job. An error after this must not be retried blindly: the code may have run. */
   onAccepted?: (() => void) | undefined;
-  /** Gets the whole output in order, each part once; as it is written if the job has `stream_output`. */
-  onOutput?: ((text: string) => void) | undefined;
 }
 
 /** JetStream's code for a message that a stream at its limits refused. */
 const STREAM_STORE_FAILED = 10077;
 /** What queueing, moving files and an executor's death may add to a job's own time limit. */
 const WAIT_ALLOWANCE_MS = 10 * 60_000;
+/** Long enough for an executor or NATS to be started again. */
+const OUTAGE_ALLOWANCE_MS = 45_000;
 
-/** Sends jobs and follows them to their end. */
+/** Sends jobs, for a service that has checked their key, and follows them to their end. */
 export class JobClient implements Disposable {
   readonly presence: Presence;
   readonly results: Results;
@@ -40,46 +42,73 @@ export class JobClient implements Disposable {
     this.results = new Results(bus, store);
   }
 
-  canRunJobs(pool: string): boolean {
-    return this.#bus.connected && this.presence.canRunJobs(pool);
+  /** In any pool, if none is given. */
+  canRunJobs(pool?: string): boolean {
+    return this.#bus.connected && this.presence.list(pool).some((executor) => executor.accepting);
   }
 
   async submit(origin: JobOrigin, job: Job): Promise<void> {
-    if (!this.canRunJobs(origin.pool)) {
-      throw new ToolyardError("unavailable", `No executor is serving the pool "${origin.pool}".`, {
-        retryAfterSeconds: 2,
-      });
+    const { pool, workspace } = origin;
+    const executors = this.#bus.connected ? this.presence.list(pool) : [];
+    if (executors.some(({ workspaces }) => workspaces && !workspaces.includes(workspace))) {
+      throw new ToolyardError("forbidden", `This workspace may not use the pool "${pool}".`, { param: "pool" });
+    }
+    if (!executors.some((executor) => executor.accepting)) {
+      throw new ToolyardError("unavailable", `No executor is serving the pool "${pool}".`, { retryAfterSeconds: 2 });
     }
     let payload = Buffer.from(JSON.stringify(job));
-    if (payload.length > MAX_INLINE_BYTES) {
-      await this.#store.put(objectKeys.job(origin.workspace, job.id), payload);
-      payload = Buffer.from(JSON.stringify({ v: SCHEMA_VERSION, id: job.id, stored: true }));
+    const stored = payload.length > MAX_INLINE_BYTES ? randomHex() : undefined;
+    if (stored) {
+      await this.#store.put(objectKeys.job(workspace, stored), payload);
+      payload = Buffer.from(
+        JSON.stringify({ v: SCHEMA_VERSION, id: job.id, label: job.label, may_repeat: job.may_repeat, stored }),
+      );
     }
     try {
-      await this.#bus.jetstream.publish(subjects.job(origin), payload);
+      await this.#bus.jetstream.publish(subjects.checkedJob(origin), payload);
     } catch (cause) {
       if (cause instanceof JetStreamApiError && cause.code === STREAM_STORE_FAILED) {
-        throw new ToolyardError("rate_limited", "The job queue is full (TOOLYARD_MAX_QUEUED_JOBS).", {
-          cause,
-          retryAfterSeconds: 1,
-        });
+        if (stored) await this.#store.remove(objectKeys.job(workspace, stored));
+        const message = cause.message.includes("per subject")
+          ? "This key has as many jobs queued or running as it may (TOOLYARD_MAX_JOBS_PER_KEY)."
+          : "The job queue is full (TOOLYARD_MAX_QUEUED_JOBS).";
+        throw new ToolyardError("rate_limited", message, { retryAfterSeconds: 1 });
       }
-      // The queue may have the job all the same.
-      this.#cancelInBackground(origin, job);
+      // The queue may have the job all the same. One with the caller's own id is left, for the caller to send again.
+      if (!job.may_repeat) this.#abandon(origin, job);
       throw new ToolyardError("unavailable", "The job queue does not answer.", { cause, retryAfterSeconds: 2 });
     }
   }
 
+  /** The caller disposes of the watch. It gives up if the pool stays without executors. */
+  watch(
+    { workspace, pool }: JobOrigin,
+    jobId: string,
+    options: WatchOptions,
+    deadline = Number.POSITIVE_INFINITY,
+  ): JobWatch {
+    let servedAt = performance.now();
+    const checkHope = (): void => {
+      const now = performance.now();
+      if (this.presence.list(pool).length > 0) servedAt = now;
+      if (now > deadline) throw new ToolyardError("deadline_exceeded", "No executor finished the job in time.");
+      if (now - servedAt > OUTAGE_ALLOWANCE_MS)
+        throw new ToolyardError("unavailable", `The pool "${pool}" has lost its executors.`);
+    };
+    return new JobWatch(this.#bus, this.results, workspace, jobId, { ...options, checkHope });
+  }
+
+  /** Sends a job and waits for it. If the wait is aborted or fails, the job is cancelled. */
   async run(origin: JobOrigin, job: Job, { signal, onAccepted, onOutput }: RunOptions = {}): Promise<JobResult> {
     signal?.throwIfAborted();
-    const patienceMs = job.total_timeout_seconds * 1000 + WAIT_ALLOWANCE_MS;
-    using watch = new JobWatch(this.#bus, this.results, origin.workspace, job.id, { signal, onOutput, patienceMs });
+    const deadline = performance.now() + job.total_timeout_seconds * 1000 + WAIT_ALLOWANCE_MS;
+    using watch = this.watch(origin, job.id, { signal, onOutput }, deadline);
     await this.submit(origin, job);
     onAccepted?.();
     try {
-      return await watch.result();
+      return (await watch.result()) as JobResult;
     } catch (error) {
-      this.#cancelInBackground(origin, job);
+      this.#abandon(origin, job);
       throw error;
     }
   }
@@ -88,19 +117,15 @@ export class JobClient implements Disposable {
    * An executor that holds the job stops it and reports what it had done by then.
    * If none does, the job is still queued and is ended here; executors skip a job that has a result.
    */
-  async cancel(origin: JobOrigin, job: Pick<Job, "id">): Promise<void> {
-    const subject = subjects.cancel(origin.workspace, job.id);
-    const isHeld = await this.#bus.connection.request(subject, "", { timeout: 1000 }).then(
+  async cancel(workspace: string, job: Omit<PendingJob, "status">): Promise<void> {
+    const isHeld = await this.#bus.connection.request(subjects.cancel(workspace, job.id), "", { timeout: 1000 }).then(
       () => true,
       () => false,
     );
     if (isHeld) return;
-    const now = Date.now();
-    await this.results.offer(origin.workspace, {
+    await this.results.offer(workspace, {
+      ...job,
       v: SCHEMA_VERSION,
-      id: job.id,
-      pool: origin.pool,
-      key_id: origin.keyId,
       attempt: 0,
       status: "cancelled",
       exit_code: null,
@@ -108,15 +133,15 @@ export class JobClient implements Disposable {
       blocks: [],
       files: [],
       tools: [],
-      queued_at: now,
-      started_at: null,
-      finished_at: now,
+      finished_at: Date.now(),
       transcript: { output: "", job_json: null },
     });
   }
 
-  #cancelInBackground(origin: JobOrigin, job: Job): void {
-    this.cancel(origin, job).catch((err: unknown) => this.#log.warn({ err, job_id: job.id }, "could not cancel a job"));
+  #abandon({ workspace, pool, keyId }: JobOrigin, { id, label }: Job): void {
+    this.cancel(workspace, { id, label, pool, key_id: keyId, queued_at: Date.now(), started_at: null }).catch(
+      (err: unknown) => this.#log.warn({ err, job_id: id }, "could not cancel a job"),
+    );
   }
 
   [Symbol.dispose](): void {

@@ -3,17 +3,25 @@ import type { Bus } from "./bus.ts";
 import {
   type CompletedEvent,
   completedEventSchema,
-  type JobResult,
   type OutputEvent,
   outputEventSchema,
+  startedEventSchema,
+  type Transcript,
+  transcriptSchema,
 } from "./events.ts";
 import type { Results } from "./results.ts";
 import { subjects } from "./subjects.ts";
 
 export interface WatchOptions {
+  /** Aborting ends the watch, which rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
+  onStarted?: (() => void) | undefined;
+  /** Gets the whole output in order, each part once; as it is written if the job has `stream_output`. */
   onOutput?: ((text: string) => void) | undefined;
-  patienceMs: number;
+  /** For a job with `store: false`, whose transcript can only be caught as it passes. */
+  catchesTranscript?: boolean | undefined;
+  /** Asked now and then. What it throws ends the watch. */
+  checkHope?: (() => void) | undefined;
 }
 
 /** An event sent during a reconnection is missed, so the stored results are asked now and then too. */
@@ -25,48 +33,72 @@ export class JobWatch implements Disposable {
   readonly #completed = Promise.withResolvers<CompletedEvent>();
   readonly #results: Results;
   readonly #workspace: string;
-  readonly #onOutput: WatchOptions["onOutput"];
+  readonly #jobId: string;
+  readonly #options: WatchOptions;
+  readonly #transcriptPieces: OutputEvent[] = [];
   /** What `onOutput` has been given: an unbroken start of one attempt's output. */
   #forwarded: { attempt: number; events: number; length: number } | undefined;
 
   constructor(bus: Bus, results: Results, workspace: string, jobId: string, options: WatchOptions) {
-    const { signal, onOutput, patienceMs } = options;
+    const { signal, onStarted, onOutput, catchesTranscript } = options;
     const { promise, resolve, reject } = this.#completed;
     // The watch may end before anyone asks for its result.
     promise.catch(() => {});
     this.#results = results;
     this.#workspace = workspace;
-    this.#onOutput = onOutput;
+    this.#jobId = jobId;
+    this.#options = options;
 
-    this.#resources.use(bus.subscribe(subjects.event(workspace, jobId, "completed"), completedEventSchema, resolve));
+    const resources = this.#resources;
+    resources.use(bus.subscribe(subjects.event(workspace, jobId, "completed"), completedEventSchema, resolve));
+    if (onStarted)
+      resources.use(bus.subscribe(subjects.event(workspace, jobId, "started"), startedEventSchema, onStarted));
     if (onOutput) {
-      const subject = subjects.event(workspace, jobId, "output");
-      this.#resources.use(bus.subscribe(subject, outputEventSchema, (event) => this.#forward(event)));
+      resources.use(
+        bus.subscribe(subjects.event(workspace, jobId, "output"), outputEventSchema, (it) => this.#forward(it)),
+      );
     }
-
-    const deadline = performance.now() + patienceMs;
-    const poll = async (): Promise<void> => {
-      const stored = await results.find(workspace, jobId).catch(() => undefined);
-      if (stored) resolve(stored);
-      else if (performance.now() > deadline) {
-        reject(new ToolyardError("deadline_exceeded", "No executor finished the job in time."));
-      }
-    };
-    this.#resources.use(setInterval(poll, POLL_INTERVAL_MS));
+    if (catchesTranscript) {
+      const subject = subjects.event(workspace, jobId, "transcript");
+      resources.use(bus.subscribe(subject, outputEventSchema, (piece) => this.#transcriptPieces.push(piece)));
+    }
+    resources.use(setInterval(() => this.poll(), POLL_INTERVAL_MS));
 
     const abort = (): void => reject(signal?.reason);
+    if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
-    this.#resources.defer(() => signal?.removeEventListener("abort", abort));
+    resources.defer(() => signal?.removeEventListener("abort", abort));
   }
 
-  async result(): Promise<JobResult> {
+  /** Looks for a result that is there already. */
+  async poll(): Promise<void> {
+    const stored = await this.#results.find(this.#workspace, this.#jobId).catch(() => undefined);
+    if (stored) return this.#completed.resolve(stored);
+    await Promise.try(() => this.#options.checkHope?.()).catch(this.#completed.reject);
+  }
+
+  /** Its transcript is null only for a private job whose transcript was missed. */
+  async result(): Promise<CompletedEvent> {
     const completed = await this.#completed.promise;
     this.#resources.dispose();
     if (this.#forwarded && this.#forwarded.attempt !== completed.attempt) throw interrupted();
-    const result = await this.#results.withTranscript(this.#workspace, completed);
-    const rest = result.transcript.output.slice(this.#forwarded?.length ?? 0);
-    if (rest) this.#onOutput?.(rest);
+    const result = completed.is_private
+      ? { ...completed, transcript: this.#caughtTranscript(completed.attempt) }
+      : await this.#results.withTranscript(this.#workspace, completed);
+    const rest = result.transcript?.output.slice(this.#forwarded?.length ?? 0);
+    if (rest) this.#options.onOutput?.(rest);
     return result;
+  }
+
+  #caughtTranscript(attempt: number): Transcript | null {
+    // A result that was offered twice was broadcast twice.
+    const pieces: string[] = [];
+    for (const piece of this.#transcriptPieces) if (piece.attempt === attempt) pieces[piece.sequence] = piece.text;
+    try {
+      return pieces.includes(undefined as never) ? null : transcriptSchema.parse(JSON.parse(pieces.join("")));
+    } catch {
+      return null;
+    }
   }
 
   #forward({ attempt, sequence, text }: OutputEvent): void {
@@ -75,7 +107,7 @@ export class JobWatch implements Disposable {
     // After a missed event the rest waits for the result, which has it all.
     if (attempt !== forwarded.attempt || sequence !== forwarded.events) return;
     this.#forwarded = { attempt, events: sequence + 1, length: forwarded.length + text.length };
-    this.#onOutput?.(text);
+    this.#options.onOutput?.(text);
   }
 
   [Symbol.dispose](): void {

@@ -1,6 +1,7 @@
-import { jsonObjectSchema } from "@toolyard/exact-json";
+import { jsonObjectSchema, mayBeInexact, parseExact } from "@toolyard/exact-json";
+import { KiB, MiB } from "@toolyard/settings";
 import { z } from "zod";
-import { newJobId, tokenSchema } from "./ids.ts";
+import { isToken, newJobId, tokenSchema } from "./ids.ts";
 
 /** Jobs and events carry this, so that neighbouring releases can share a bus. */
 export const SCHEMA_VERSION = 1;
@@ -63,22 +64,44 @@ const trialSchema = z.strictObject({
 });
 export type Trial = z.output<typeof trialSchema>;
 
+export const jobFields = {
+  v: versionSchema,
+  id: tokenSchema,
+  request_id: z.string().max(128).optional(),
+  blocks: z.array(blockSchema).min(1).optional(),
+  call: callSchema.optional(),
+  build: buildSchema.optional().describe("Installs a draft's packages and reads its schemas"),
+  inspect: inspectSchema.optional().describe("Reads an upload's source"),
+  trial: trialSchema.optional().describe("Every block that names a tool gets this upload instead, with no secrets"),
+  label: z.string().max(200).optional().describe("For listing and cancelling jobs together"),
+  limits: z
+    .strictObject({
+      memory_bytes: z
+        .int()
+        .min(32 * MiB)
+        .optional(),
+      output_bytes: z.int().min(KiB).optional(),
+    })
+    .optional()
+    .describe("At most the pool's"),
+  separate_streams: z.boolean().optional().describe("Also gives `stdout` and `stderr` exactly"),
+  cases: z
+    .array(z.strictObject({ stdin: z.string() }))
+    .min(1)
+    .max(1000)
+    .optional()
+    .describe("Runs the blocks once for each"),
+  store: z.boolean().optional().describe("False keeps no code or output: only a caller who waits gets the output"),
+  may_repeat: z.boolean().optional().describe("A service sets this if the id is not one that it has just made up"),
+  files: z.array(z.string().max(128)).max(1000).default([]).describe("Ids of files to place in the working folder"),
+  stdin: z.string().default("").describe("The standard input of each block that has none of its own"),
+  timeout_seconds: timeoutSchema.default(DEFAULT_TIMEOUT_SECONDS).describe("For each block"),
+  total_timeout_seconds: timeoutSchema.default(DEFAULT_TOTAL_TIMEOUT_SECONDS),
+  stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
+};
+
 export const jobSchema = z
-  .strictObject({
-    v: versionSchema,
-    id: tokenSchema,
-    request_id: z.string().max(128).optional(),
-    blocks: z.array(blockSchema).min(1).optional(),
-    call: callSchema.optional(),
-    build: buildSchema.optional().describe("Installs a draft's packages and reads its schemas"),
-    inspect: inspectSchema.optional().describe("Reads an upload's source"),
-    trial: trialSchema.optional().describe("Every block that names a tool gets this upload instead, with no secrets"),
-    files: z.array(z.string().max(128)).default([]).describe("Ids of files to place in the working folder"),
-    stdin: z.string().default("").describe("The standard input of each block that has none of its own"),
-    timeout_seconds: timeoutSchema.default(DEFAULT_TIMEOUT_SECONDS).describe("For each block"),
-    total_timeout_seconds: timeoutSchema.default(DEFAULT_TOTAL_TIMEOUT_SECONDS),
-    stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
-  })
+  .strictObject(jobFields)
   .refine(({ blocks, call, build, inspect }) => [blocks, call, build, inspect].filter(Boolean).length === 1, {
     error: "must have either `blocks` or `call`",
   });
@@ -99,8 +122,43 @@ export function newJob(fields: { [Field in keyof Job]?: Job[Field] | undefined }
   };
 }
 
-/** What the queue holds in place of a job that is too large for a NATS message. */
-export const storedJobSchema = z.strictObject({ v: versionSchema, id: tokenSchema, stored: z.literal(true) });
+/** JSON as a job is written in it; undefined if the text is not JSON. */
+export function parseJob(text: string): unknown {
+  try {
+    const body = JSON.parse(text);
+    // A tool's arguments must keep every digit; the job's other numbers are ordinary ones.
+    if (body?.call?.arguments && mayBeInexact(text))
+      body.call.arguments = (parseExact(text) as typeof body).call.arguments;
+    return body;
+  } catch {
+    return undefined;
+  }
+}
+
+/** What can be read from any message in the queue, however malformed. */
+export interface Envelope {
+  id: string;
+  label: string | undefined;
+  may_repeat: boolean;
+  isPrivate: boolean;
+  /** Names the object that holds a job that is too large for a message. */
+  stored: string | undefined;
+  body: unknown;
+}
+
+export function envelopeOf(text: string, sequence: number): Envelope {
+  const body = parseJob(text);
+  const { id, label, may_repeat, store, stored } = (body ?? {}) as Record<string, unknown>;
+  return {
+    // A message without a usable id still gets a result, under a name that an operator can trace.
+    id: isToken(id) ? id : `malformed-${sequence}`,
+    label: typeof label === "string" ? label.slice(0, 200) : undefined,
+    may_repeat: may_repeat === true,
+    isPrivate: store === false,
+    stored: isToken(stored) ? stored : undefined,
+    body,
+  };
+}
 
 /** Who sent a job and where. It is read from the subject, which NATS permissions guard, never from the body. */
 export interface JobOrigin {

@@ -12,20 +12,18 @@ export class Presence implements Disposable {
 
   constructor(bus: Bus) {
     this.#subscription = bus.subscribe(subjects.executor("*"), executorEventSchema, (event) => {
-      this.#executors.set(event.id, { event, heardAt: performance.now() });
+      if (event.has_left) this.#executors.delete(event.id);
+      else this.#executors.set(event.id, { event, heardAt: performance.now() });
     });
     bus.publish(subjects.rollCall);
   }
 
-  list(): ExecutorEvent[] {
+  /** Those of one pool, if it is given. */
+  list(pool?: string): ExecutorEvent[] {
     for (const [id, { heardAt }] of this.#executors) {
       if (performance.now() - heardAt > SILENCE_MS) this.#executors.delete(id);
     }
-    return [...this.#executors.values()].map(({ event }) => event);
-  }
-
-  canRunJobs(pool: string): boolean {
-    return this.list().some((executor) => executor.pool === pool && executor.accepting);
+    return [...this.#executors.values()].map(({ event }) => event).filter((event) => !pool || event.pool === pool);
   }
 
   [Symbol.dispose](): void {

@@ -3,8 +3,15 @@ import { type ErrorCode, httpStatusByCode, ToolyardError } from "@toolyard/error
 import { objectKeys, type Store } from "@toolyard/store";
 import { type Bus, MAX_INLINE_BYTES } from "./bus.ts";
 import { type CompletedEvent, completedEventSchema, type JobResult, transcriptSchema } from "./events.ts";
-import { RESULTS_STREAM } from "./streams.ts";
+import { CLAIMS_STREAM, RESULTS_STREAM } from "./streams.ts";
 import { subjects } from "./subjects.ts";
+
+const SUBJECT_TAKEN: number[] = [
+  JetStreamApiCodes.StreamWrongLastSequence,
+  JetStreamApiCodes.StreamWrongLastSequenceUnknown,
+];
+/** Even if JSON escapes every character again, a piece fits a NATS message. */
+const PIECE_LENGTH = 128 * 1024;
 
 /** Code that fails is a result. A job that was refused, lost or cancelled is an error to a caller who waits for it. */
 export function throwIfUnfinished(result: JobResult): asserts result is JobResult & { exit_code: number } {
@@ -33,25 +40,29 @@ export class Results {
    */
   async offer(workspace: string, result: JobResult): Promise<boolean> {
     const transcriptKey = objectKeys.transcript(workspace, result.id, result.attempt);
-    let payload = Buffer.from(JSON.stringify(result));
-    const isStored = payload.length > MAX_INLINE_BYTES;
+    if (result.is_private) this.#broadcastTranscript(workspace, result);
+    let payload = Buffer.from(JSON.stringify(result.is_private ? { ...result, transcript: null } : result));
+    const isStored = payload.length > MAX_INLINE_BYTES && !result.is_private;
     if (isStored) {
       await this.#store.put(transcriptKey, Buffer.from(JSON.stringify(result.transcript)));
       payload = Buffer.from(JSON.stringify({ ...result, transcript: null }));
     }
-    try {
-      await this.#bus.jetstream.publish(subjects.result(workspace, result.id), payload, {
-        expect: { lastSubjectSequence: 0 },
-      });
-      return true;
-    } catch (error) {
-      if (!(error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamWrongLastSequence))
-        throw error;
-    }
+    if (await this.#publishFirst(subjects.result(workspace, result.id), payload)) return true;
     // An earlier offer of this very result may have arrived though its answer did not.
-    if ((await this.find(workspace, result.id))?.attempt === result.attempt) return true;
+    const winner = await this.find(workspace, result.id);
+    if (!winner) throw new Error("another result is still being stored");
+    if (winner.attempt === result.attempt) return true;
     if (isStored) await this.#store.remove(transcriptKey);
     return false;
+  }
+
+  /** Of the queue's messages that carry one id, only the first to be claimed is a job. */
+  async claim(workspace: string, jobId: string, sequence: number): Promise<boolean> {
+    const subject = subjects.claim(workspace, jobId);
+    if (await this.#publishFirst(subject, Buffer.from(String(sequence)))) return true;
+    const claim = await this.#bus.manager.streams.getMessage(CLAIMS_STREAM, { last_by_subj: subject });
+    if (!claim) throw new Error("another claim is still being stored");
+    return claim.string() === String(sequence);
   }
 
   async find(workspace: string, jobId: string): Promise<CompletedEvent | undefined> {
@@ -61,9 +72,29 @@ export class Results {
     return stored ? completedEventSchema.parse(stored.json()) : undefined;
   }
 
-  async withTranscript(workspace: string, event: CompletedEvent): Promise<JobResult> {
-    if (event.transcript) return { ...event, transcript: event.transcript };
+  /** A private job's transcript is not kept, so it stays null. */
+  async withTranscript(workspace: string, event: CompletedEvent): Promise<CompletedEvent> {
+    if (event.transcript || event.is_private) return event;
     const stored = await this.#store.get(objectKeys.transcript(workspace, event.id, event.attempt));
     return { ...event, transcript: transcriptSchema.parse(JSON.parse(stored.toString())) };
+  }
+
+  async #publishFirst(subject: string, payload: Buffer): Promise<boolean> {
+    try {
+      await this.#bus.jetstream.publish(subject, payload, { expect: { lastSubjectSequence: 0 } });
+      return true;
+    } catch (error) {
+      if (error instanceof JetStreamApiError && SUBJECT_TAKEN.includes(error.code)) return false;
+      throw error;
+    }
+  }
+
+  /** To whoever is listening, and to no disk. */
+  #broadcastTranscript(workspace: string, { v, id, attempt, transcript }: JobResult): void {
+    const json = JSON.stringify(transcript);
+    for (let sequence = 0; sequence * PIECE_LENGTH < json.length; sequence++) {
+      const text = json.slice(sequence * PIECE_LENGTH, (sequence + 1) * PIECE_LENGTH);
+      this.#bus.publish(subjects.event(workspace, id, "transcript"), { v, id, attempt, sequence, text });
+    }
   }
 }

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import {
   AckPolicy,
   type Consumer,
@@ -7,21 +8,29 @@ import {
   StorageType,
 } from "@nats-io/jetstream";
 import { nanos } from "@nats-io/transport-node";
+import { ToolyardError } from "@toolyard/errors";
 import { countSetting, GiB, type SettingsOf } from "@toolyard/settings";
 import { subjects } from "./subjects.ts";
 
 export const JOBS_STREAM = "TOOLYARD_JOBS";
 export const PROMPTS_STREAM = "TOOLYARD_PROMPT_DRAFTS";
+export const CLAIMS_STREAM = "TOOLYARD_CLAIMS";
 export const RESULTS_STREAM = "TOOLYARD_RESULTS";
 
+export const poolConsumer = (pool: string): string => `pool-${pool}`;
+
 export const streamSettings = {
+  TOOLYARD_MAX_JOBS_PER_KEY: countSetting(256, "Jobs that one key may have queued or running in a pool"),
+  TOOLYARD_NATS_REPLICAS: countSetting(1, "Copies of each stream; 3 on a NATS cluster"),
   TOOLYARD_MAX_QUEUED_JOBS: countSetting(10_000, "Jobs that may be queued or running; more are refused"),
   TOOLYARD_RESULTS_STREAM_BYTES: countSetting(4 * GiB, "Disk that NATS may use for the last 24 hours of results"),
 };
 
+/** For a registry to make the streams, or a cluster to choose a leader. */
+const STREAM_WAIT_MS = 60_000;
 const RESULT_LIFETIME_MS = 24 * 3600 * 1000;
 
-/** Makes the streams, or brings them in line with the settings. Any number of services may do so at once. */
+/** Makes the streams, or brings them in line with the settings. The registries do this, and may do so at once. */
 export async function ensureStreams(
   manager: JetStreamManager,
   settings: SettingsOf<typeof streamSettings>,
@@ -34,6 +43,14 @@ export async function ensureStreams(
       // The default would drop the oldest job to make room.
       discard: DiscardPolicy.New,
       max_msgs: settings.TOOLYARD_MAX_QUEUED_JOBS,
+      // Each key has a subject of its own, so its quota holds across gateways and for publishers too.
+      max_msgs_per_subject: settings.TOOLYARD_MAX_JOBS_PER_KEY,
+      discard_new_per_subject: true,
+    },
+    {
+      name: CLAIMS_STREAM,
+      subjects: [subjects.claim("*", "*")],
+      max_age: nanos(RESULT_LIFETIME_MS),
     },
     {
       name: PROMPTS_STREAM,
@@ -56,7 +73,7 @@ export async function ensureStreams(
     },
   ];
   const existing = await Array.fromAsync(manager.streams.names());
-  for (const stream of streams) {
+  for (const stream of streams.map((it) => ({ ...it, num_replicas: settings.TOOLYARD_NATS_REPLICAS }))) {
     if (existing.includes(stream.name)) await manager.streams.update(stream.name, stream);
     else await manager.streams.add({ ...stream, storage: StorageType.File });
   }
@@ -72,7 +89,7 @@ export interface DurableOptions {
 
 /** A consumer that replicas share. Readers count deliveries themselves, since `max_deliver` would drop work silently. */
 export async function openDurable(manager: JetStreamManager, options: DurableOptions): Promise<Consumer> {
-  const info = await manager.consumers.add(options.stream, {
+  const config = {
     durable_name: options.name,
     filter_subject: options.subject,
     ack_policy: AckPolicy.Explicit,
@@ -80,6 +97,15 @@ export async function openDurable(manager: JetStreamManager, options: DurableOpt
     // The default of 1,000 would cap the running jobs of a whole pool.
     max_ack_pending: -1,
     max_waiting: 10_000,
-  });
-  return manager.jetstream().consumers.getConsumerFromInfo(info);
+  };
+  for (const giveUpAt = Date.now() + STREAM_WAIT_MS; ; await setTimeout(250)) {
+    try {
+      return manager.jetstream().consumers.getConsumerFromInfo(await manager.consumers.add(options.stream, config));
+    } catch (cause) {
+      if (Date.now() < giveUpAt) continue;
+      throw new ToolyardError("unavailable", `Cannot read the stream ${options.stream}. Has a registry been started?`, {
+        cause,
+      });
+    }
+  }
 }

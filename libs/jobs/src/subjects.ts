@@ -1,10 +1,18 @@
 import type { JobOrigin } from "./job.ts";
 
-export type JobEventName = "started" | "output" | "completed";
+export type JobEventName = "started" | "output" | "transcript" | "completed";
+
+const CHECKED = "~";
 
 /** Every subject on the bus. Pass `*` for a part to subscribe to all of its values. */
 export const subjects = {
   job: ({ pool, workspace, keyId }: JobOrigin): string => `toolyard.jobs.${pool}.${workspace}.${keyId}`,
+  /** From a service, which has checked the key. A publisher cannot reach this, so executors check the others. */
+  checkedJob: (origin: JobOrigin): string => subjects.job({ ...origin, keyId: CHECKED + origin.keyId }),
+  claim: (workspace: string, jobId: string): string => `toolyard.claims.${workspace}.${jobId}`,
+  /** A job has run long enough for its status to be worth recording. */
+  running: (workspace: string, jobId: string): string => `toolyard.running.${workspace}.${jobId}`,
+  drain: (executorId: string): string => `toolyard.drain.${executorId}`,
   event: (workspace: string, jobId: string, name: JobEventName | "*"): string =>
     `toolyard.events.${workspace}.${jobId}.${name}`,
   /** Results are offered here. The server keeps the first and repeats only that one as the `completed` event. */
@@ -15,12 +23,13 @@ export const subjects = {
   /** Asks every executor to announce itself now. */
   rollCall: "toolyard.roll-call",
   /** Something that services cache has changed in the registry. */
-  changed: (kind: "key" | "tool"): string => `toolyard.changed.${kind}`,
+  changed: (kind: "key" | "tool" | "*"): string => `toolyard.changed.${kind}`,
 };
 
-export function originOfJobSubject(subject: string): JobOrigin {
-  const [, , pool = "", workspace = "", keyId = ""] = subject.split(".");
-  return { pool, workspace, keyId };
+export function originOfJobSubject(subject: string): JobOrigin & { isChecked: boolean } {
+  const [, , pool = "", workspace = "", sender = ""] = subject.split(".");
+  const isChecked = sender.startsWith(CHECKED);
+  return { pool, workspace, keyId: isChecked ? sender.slice(CHECKED.length) : sender, isChecked };
 }
 
 /** Reads a result, cancel or event subject. */

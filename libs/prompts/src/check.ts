@@ -1,5 +1,6 @@
 import { readBlocks } from "@toolyard/blocks";
 import type { Description } from "@toolyard/tools";
+import { FLAG, SIGNATURE } from "./compose.ts";
 
 /** What a block with the tool can import. */
 export interface Importable {
@@ -8,10 +9,11 @@ export interface Importable {
   /** The tool's own module, and its names if they are all known. */
   import_from: string;
   exports: string[];
+  signature: string;
 }
 
-export function importableOf({ import_from, exports }: Description, modules: string[]): Importable {
-  return { modules: [...modules, import_from], import_from, exports };
+export function importableOf({ import_from, exports, signature }: Description, modules: string[]): Importable {
+  return { modules: [...modules, import_from], import_from, exports, signature };
 }
 
 const MAX_BLOCKS = 64;
@@ -30,6 +32,10 @@ export function checkPrompt(name: string, prompt: string, importable?: Importabl
   const text = prompt.trim();
   if (!text.startsWith(`<${name}>`) || !text.endsWith(`</${name}>`)) {
     warnings.push(`Wrap the prompt in <${name}> and </${name}>, so that it is not mixed up with other tools' prompts.`);
+  }
+  if (prompt.includes(FLAG)) warnings.push("The example is flagged as not known to work.");
+  if (importable && prompt.includes(`\n${SIGNATURE}\n`) && !prompt.includes(importable.signature)) {
+    warnings.push(`The prompt's signature is out of date: it is now ${importable.signature}.`);
   }
   const examples = examplesIn(prompt);
   if (examples.length === 0) warnings.push("Add an example in a closed ```python block.");

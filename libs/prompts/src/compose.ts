@@ -1,5 +1,8 @@
 import type { Description } from "@toolyard/tools";
 
+export const SIGNATURE = "Signature";
+export const FLAG = "WARNING: this example is not known to work";
+
 export interface Example {
   program: string;
   /** Why it cannot be trusted; undefined if it ran. */
@@ -27,17 +30,15 @@ export function composePrompt(name: string, tool: Description, purpose: string, 
       "For anything else, or when you can answer without running code. Use an ordinary Python block for other work.",
       "When a required argument is unknown. Ask the user rather than invent it.",
     ]),
-    `Signature\n${tool.signature}${tool.docstring && `\n\n${indented(tool.docstring)}`}`,
+    `${SIGNATURE}\n${tool.signature}${tool.docstring && `\n\n${indented(tool.docstring)}`}`,
     tool.types.length > 0 && `Types\n${tool.types.join("\n")}`,
     section("Other functions of the module", tool.other_functions),
     section("Files that it writes, in the working folder", tool.writes, "None were found in its source."),
     section("Environment variables that it reads, which its owner assigns as secrets", variables, "None."),
     [
       "How to call it",
-      "Write a block like this one, with the user's values. Without its three header comments the tool cannot be imported.",
-      ...(example.fault
-        ? [`WARNING: this example is not known to work (${example.fault}). Check it against the signature.`]
-        : []),
+      "Write a block like this one, with the user's values. Keep its three header comments.",
+      ...(example.fault ? [`${FLAG} (${example.fault}). Check it against the signature.`] : []),
       "",
       exampleBlock(name, example.program),
     ].join("\n"),

@@ -1,4 +1,5 @@
 import { Client, credentials, Metadata } from "@grpc/grpc-js";
+import type { TlsOptions } from "@toolyard/settings";
 import { type ClientOf, channelOptions, loadService } from "./definitions.ts";
 import { fromStatus } from "./wire-errors.ts";
 
@@ -10,15 +11,19 @@ export class RpcChannel implements Disposable {
   readonly #serviceName: string;
   readonly #token: string;
 
-  constructor(serviceName: string, address: string, token: string) {
+  constructor(serviceName: string, address: string, token: string, tls: TlsOptions | undefined) {
     this.#serviceName = serviceName;
     this.#token = token;
-    this.#client = new Client(address, credentials.createInsecure(), {
-      ...channelOptions,
-      "grpc.initial_reconnect_backoff_ms": 100,
-      "grpc.max_reconnect_backoff_ms": 1000,
-      "grpc.enable_http_proxy": 0,
-    });
+    this.#client = new Client(
+      address,
+      tls ? credentials.createSsl(tls.ca ? Buffer.from(tls.ca) : null) : credentials.createInsecure(),
+      {
+        ...channelOptions,
+        "grpc.initial_reconnect_backoff_ms": 100,
+        "grpc.max_reconnect_backoff_ms": 1000,
+        "grpc.enable_http_proxy": 0,
+      },
+    );
   }
 
   client<Definition>(fullName: string): ClientOf<Definition> {

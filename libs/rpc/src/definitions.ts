@@ -42,14 +42,17 @@ export const channelOptions = {
 
 let loaded: PackageDefinition | undefined;
 
-export function loadService(fullName: string): ServiceDefinition {
+function load(pattern: string): PackageDefinition {
   // These must match the generator's options in scripts/generate-protos.ts.
-  loaded ??= loadSync(globSync("**/*.proto", { cwd: PROTOS }), {
-    includeDirs: [PROTOS],
-    keepCase: true,
-    longs: Number,
-    enums: String,
-    defaults: true,
-  });
+  const options = { keepCase: true, longs: Number, enums: String, defaults: true };
+  return loadSync(globSync(pattern, { cwd: PROTOS }), { includeDirs: [PROTOS], ...options });
+}
+
+export function loadService(fullName: string): ServiceDefinition {
+  loaded ??= load("toolyard/registry/**/*.proto");
   return loaded[fullName] as ServiceDefinition;
+}
+
+export function loadPublicProtos(): PackageDefinition {
+  return load("toolyard/jobs/**/*.proto");
 }

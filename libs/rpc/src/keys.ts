@@ -26,3 +26,8 @@ export function isAdmin(caller: Caller): boolean {
 export function ownsOrAdministers(caller: Caller, owner: string): boolean {
   return caller.owner === owner || isAdmin(caller);
 }
+
+/** An admin of the default workspace runs the whole installation. One of another workspace stays inside it. */
+export function isOperator(caller: Caller): boolean {
+  return isAdmin(caller) && caller.workspace === DEFAULT_WORKSPACE;
+}

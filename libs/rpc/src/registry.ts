@@ -1,16 +1,17 @@
-import type { SettingsOf } from "@toolyard/settings";
+import { type SettingsOf, type TlsOptions, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { z } from "zod";
 import { RpcChannel } from "./client.ts";
 import type { ClientOf, HandlersOf } from "./definitions.ts";
 import type { AuditServiceDefinition } from "./generated/toolyard/registry/v1/AuditService.ts";
 import type { FileServiceDefinition } from "./generated/toolyard/registry/v1/FileService.ts";
 import type { HealthServiceDefinition } from "./generated/toolyard/registry/v1/HealthService.ts";
+import type { HistoryServiceDefinition } from "./generated/toolyard/registry/v1/HistoryService.ts";
 import type { KeyServiceDefinition } from "./generated/toolyard/registry/v1/KeyService.ts";
 import type { PromptDraftServiceDefinition } from "./generated/toolyard/registry/v1/PromptDraftService.ts";
 import type { ToolRunServiceDefinition } from "./generated/toolyard/registry/v1/ToolRunService.ts";
 import type { ToolServiceDefinition } from "./generated/toolyard/registry/v1/ToolService.ts";
 import type { VaultServiceDefinition } from "./generated/toolyard/registry/v1/VaultService.ts";
-import type { RpcServer } from "./server.ts";
+import type { Peer, RpcServer } from "./server.ts";
 
 export type { Caller__Output as Caller } from "./generated/toolyard/registry/v1/Caller.ts";
 export type { File__Output as FileRecord } from "./generated/toolyard/registry/v1/File.ts";
@@ -22,16 +23,44 @@ export type { Secret__Output as SecretRecord } from "./generated/toolyard/regist
 export type { SecretReference__Output as SecretReference } from "./generated/toolyard/registry/v1/SecretReference.ts";
 export type { ToolQuery } from "./generated/toolyard/registry/v1/ToolQuery.ts";
 
+const token = (service: string): z.ZodString =>
+  z.string().min(16).describe(`The password of ${service}'s calls to the registry`);
+
+/** The registry has them all, and each service its own. */
 export const serviceTokenSettings = {
-  TOOLYARD_SERVICE_TOKEN: z.string().min(16).describe("The password of internal gRPC calls"),
+  TOOLYARD_GATEWAY_TOKEN: token("the gateway"),
+  TOOLYARD_EXECUTION_TOKEN: token("an executor"),
+  TOOLYARD_PROMPT_GENERATION_TOKEN: token("prompt generation"),
 };
+
+/** Only executors get the values of secrets, and they can change nothing. */
+export function registryPeers(tokens: SettingsOf<typeof serviceTokenSettings>): Peer[] {
+  return [
+    {
+      token: tokens.TOOLYARD_GATEWAY_TOKEN,
+      calls: /^(?!ToolRunService\/OpenTool|PromptDraftService\/(?:Start|Finish))/,
+    },
+    { token: tokens.TOOLYARD_EXECUTION_TOKEN, calls: /^(?:ToolRunService\/|FileService\/GetFiles$)/ },
+    { token: tokens.TOOLYARD_PROMPT_GENERATION_TOKEN, calls: /^PromptDraftService\/(?:Start|Finish)/ },
+  ];
+}
+
+export const registryTlsSettings = {
+  TOOLYARD_REGISTRY_TLS: z.stringbool().default(false).describe("The registry's gRPC uses TLS"),
+  ...tlsSettings,
+};
+
+export function registryTls(settings: SettingsOf<typeof registryTlsSettings>): TlsOptions | undefined {
+  return settings.TOOLYARD_REGISTRY_TLS ? tlsOptions(settings) : undefined;
+}
 
 export const registryClientSettings = {
   TOOLYARD_REGISTRY_ADDRESS: z.string().describe("The registry's gRPC address, as host:port"),
-  ...serviceTokenSettings,
+  ...registryTlsSettings,
 };
 
 interface RegistryDefinitions {
+  history: HistoryServiceDefinition;
   files: FileServiceDefinition;
   health: HealthServiceDefinition;
   keys: KeyServiceDefinition;
@@ -45,6 +74,7 @@ interface RegistryDefinitions {
 const serviceNames: Record<keyof RegistryDefinitions, string> = {
   files: "toolyard.registry.v1.FileService",
   health: "toolyard.registry.v1.HealthService",
+  history: "toolyard.registry.v1.HistoryService",
   keys: "toolyard.registry.v1.KeyService",
   audit: "toolyard.registry.v1.AuditService",
   prompts: "toolyard.registry.v1.PromptDraftService",
@@ -56,8 +86,11 @@ const serviceNames: Record<keyof RegistryDefinitions, string> = {
 export type RegistryClient = { [Name in keyof RegistryDefinitions]: ClientOf<RegistryDefinitions[Name]> };
 export type RegistryHandlers = { [Name in keyof RegistryDefinitions]: HandlersOf<RegistryDefinitions[Name]> };
 
-export function connectToRegistry(settings: SettingsOf<typeof registryClientSettings>): RegistryClient & Disposable {
-  const channel = new RpcChannel("registry", settings.TOOLYARD_REGISTRY_ADDRESS, settings.TOOLYARD_SERVICE_TOKEN);
+export function connectToRegistry(
+  settings: SettingsOf<typeof registryClientSettings>,
+  token: string,
+): RegistryClient & Disposable {
+  const channel = new RpcChannel("registry", settings.TOOLYARD_REGISTRY_ADDRESS, token, registryTls(settings));
   const clients = Object.entries(serviceNames).map(([name, fullName]) => [name, channel.client(fullName)]);
   return { ...Object.fromEntries(clients), [Symbol.dispose]: () => channel[Symbol.dispose]() };
 }

@@ -1,2 +1,3 @@
 export * from "./limits.ts";
 export * from "./parse.ts";
+export * from "./tls.ts";

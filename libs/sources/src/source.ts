@@ -44,9 +44,13 @@ export async function readSource(filename: string, content: Buffer, limits: Sour
   return { files, wrapper: files.keys().every((path) => path.startsWith(folder)) ? folder : "" };
 }
 
-/** The folders that go on Python's path. Both, since code may or may not import through the wrapper's name. */
+/** The folders that go on Python's path. The wrapper is one of them, unless the code takes it for a package. */
 export function importRoots({ files, wrapper }: Source): string[] {
-  return wrapper && !files.has(`${wrapper}__init__.py`) ? [wrapper, ""] : [""];
+  const throughWrapper = [`from ${wrapper.slice(0, -1)}.`, `import ${wrapper.slice(0, -1)}.`];
+  const isPackage = (): boolean =>
+    files.has(`${wrapper}__init__.py`) ||
+    files.entries().some(([path, code]) => path.endsWith(".py") && throughWrapper.some((it) => code.includes(it)));
+  return wrapper && !isPackage() ? [wrapper, ""] : [""];
 }
 
 /** Files by their path, and folders with a slash at the end, in the archive's order. */

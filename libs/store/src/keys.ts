@@ -5,7 +5,7 @@ export const objectKeys = {
   bundle: (workspace: string, hash: string): string => `bundles/${workspace}/${hash}`,
   environment: (id: string): string => `environments/${id}.tar.zst`,
   /** A job that is too large for a NATS message, until it has run. */
-  job: (workspace: string, jobId: string): string => `jobs/${workspace}/${jobId}.json`,
+  job: (workspace: string, name: string): string => `jobs/${workspace}/${name}.json`,
   /** The code and output of a finished job, when they are too large for a NATS message. */
   transcript: (workspace: string, jobId: string, attempt: number): string =>
     `transcripts/${workspace}/${jobId}-${attempt}.json`,

@@ -2,8 +2,9 @@ import http from "node:http";
 import https from "node:https";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
-import { MiB, type SettingsOf } from "@toolyard/settings";
+import { MiB, type SettingsOf, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { Client, S3Error } from "minio";
 import { z } from "zod";
 
@@ -13,10 +14,12 @@ export const storeSettings = {
   TOOLYARD_S3_SECRET_KEY: z.string().describe("The S3 user's password"),
   TOOLYARD_S3_BUCKET: z.string().default("toolyard").describe("The bucket; made if it is missing"),
   TOOLYARD_S3_REGION: z.string().default("us-east-1").describe("The bucket's region"),
+  ...tlsSettings,
 };
 
 /** The client holds a part in memory while it sends it. */
 const PART_BYTES = 8 * MiB;
+const OUTAGE_PATIENCE_MS = 5000;
 const SILENCE_TIMEOUT_MS = 30_000;
 
 /** One bucket, through plain S3 calls. */
@@ -30,7 +33,7 @@ export class Store implements Disposable {
     const useSSL = url.protocol === "https:";
     const transport = useSSL ? https : http;
     this.#bucket = settings.TOOLYARD_S3_BUCKET;
-    this.#agent = new transport.Agent({ keepAlive: true, timeout: SILENCE_TIMEOUT_MS });
+    this.#agent = new transport.Agent({ keepAlive: true, timeout: SILENCE_TIMEOUT_MS, ...tlsOptions(settings) });
     const request = (options: http.RequestOptions, onResponse: (response: http.IncomingMessage) => void) => {
       // A frozen server must fail the call; a slow reader of the response must not.
       const sent = transport.request(options, onResponse);
@@ -64,7 +67,7 @@ export class Store implements Disposable {
   }
 
   async put(key: string, content: Buffer): Promise<void> {
-    await translated(this.#client.putObject(this.#bucket, key, content));
+    await patiently(() => this.#client.putObject(this.#bucket, key, content));
   }
 
   /** Stores a stream in bounded memory and returns its size. If the source fails, nothing stays stored. */
@@ -102,7 +105,7 @@ export class Store implements Disposable {
 
   /** The caller reads the stream to its end or destroys it. */
   getStream(key: string): Promise<Readable> {
-    return translated(this.#client.getObject(this.#bucket, key));
+    return patiently(() => this.#client.getObject(this.#bucket, key));
   }
 
   async get(key: string): Promise<Buffer> {
@@ -116,6 +119,17 @@ export class Store implements Disposable {
 
   [Symbol.dispose](): void {
     this.#agent.destroy();
+  }
+}
+
+/** Rides out a restart of the server. */
+async function patiently<T>(call: () => Promise<T>): Promise<T> {
+  for (const giveUpAt = performance.now() + OUTAGE_PATIENCE_MS; ; await setTimeout(250)) {
+    try {
+      return await translated(call());
+    } catch (error) {
+      if ((error as ToolyardError).code !== "unavailable" || performance.now() > giveUpAt) throw error;
+    }
   }
 }
 

@@ -10,13 +10,6 @@ export interface QueueState {
   executors: number;
 }
 
-interface ExecutorState {
-  pool: string;
-  /** Every way that a job can end. */
-  statuses: readonly string[];
-  runningJobs: () => number;
-}
-
 interface FinishedJob {
   pool: string;
   status: string;
@@ -76,7 +69,8 @@ export class Metrics {
     this.#requestTime.record(elapsedMs / 1000, { route });
   }
 
-  watchExecutor({ pool, statuses, runningJobs }: ExecutorState): Disposable {
+  /** `statuses` are all the ways that a job can end. */
+  watchExecutor(pool: string, statuses: readonly string[], runningJobs: () => number): Disposable {
     // Prometheus sees no increase in a series that begins at 1, and so would miss the first lost job.
     for (const status of statuses) this.#jobs.add(0, { pool, status });
     for (const result of ["hit", "miss"]) this.#spares.add(0, { result });

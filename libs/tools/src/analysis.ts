@@ -17,7 +17,7 @@ const descriptionSchema = z.object({
   variables: z.array(z.object({ name: z.string(), is_required: z.boolean() })),
   writes: names,
   imports: names,
-  missing_modules: names,
+  warnings: names,
   /** Programs that may call it rightly, the likeliest first. */
   examples: names,
   example_fault: z.string().nullable(),

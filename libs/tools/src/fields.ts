@@ -1,5 +1,6 @@
 /** What callers may send to describe a tool or a secret. */
 import { jsonObjectSchema } from "@toolyard/exact-json";
+import { tokenSchema } from "@toolyard/jobs";
 import { KiB, MiB } from "@toolyard/settings";
 import { z } from "zod";
 import { pinsSchema } from "./pins.ts";
@@ -74,6 +75,7 @@ const draftFields = {
     .max(64 * KiB)
     .describe("A general tool's: tells a model when and how to call it"),
   enable_by_default: z.boolean().describe("Gives a general tool to every agent chat of the workspace"),
+  pool: tokenSchema.nullable().describe("The only pool that may run it; null for any"),
   allowed_callers: z
     .array(z.string().max(64))
     .max(1000)

@@ -2,7 +2,7 @@ import { Bus, Results } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
-import { announce } from "./queue/announcer.ts";
+import { Announcer } from "./queue/announcer.ts";
 import { Cancellations } from "./queue/cancellations.ts";
 import { Room } from "./queue/room.ts";
 import { Worker } from "./queue/worker.ts";
@@ -12,6 +12,7 @@ import { Bytecode } from "./tools/bytecode.ts";
 import { Tools } from "./tools/tools.ts";
 
 export { prepareDefaultEnvironment } from "./environments/default-environment.ts";
+export { prepareGuestFiles } from "./sandbox/guest-files.ts";
 export { SANDBOX_VARIABLES, WORKING_FOLDER } from "./sandbox/policy.ts";
 export { executionSettings, folderSettings } from "./settings.ts";
 
@@ -20,19 +21,20 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
   await using resources = new AsyncDisposableStack();
   const store = resources.use(await Store.open(settings));
   const templates = await openTemplates(settings, store, log, resources);
-  const registry = resources.use(connectToRegistry(settings));
+  const registry = resources.use(connectToRegistry(settings, settings.TOOLYARD_EXECUTION_TOKEN));
   const bus = resources.use(await Bus.connect(settings, "execution", log));
   const cancellations = resources.use(new Cancellations(bus));
   const tools = resources.use(new Tools(bus, registry, store, settings));
   const bytecode = new Bytecode(templates);
   const results = new Results(bus, store);
   const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
+  const announcer = resources.use(new Announcer(bus, settings, room));
   resources.use(
     await Worker.start(
       { settings, templates, tools, bytecode, registry, store, bus, results, cancellations, log },
       room,
     ),
   );
-  resources.use(announce(bus, settings, room));
+  resources.defer(() => announcer.beginStopping());
   return resources.move();
 }

@@ -1,5 +1,5 @@
-import { busSettings, DEFAULT_POOL, tokenSchema } from "@toolyard/jobs";
-import { registryClientSettings } from "@toolyard/rpc";
+import { busSettings, DEFAULT_POOL, MAX_TIMEOUT_SECONDS, tokenSchema } from "@toolyard/jobs";
+import { registryClientSettings, serviceTokenSettings } from "@toolyard/rpc";
 import { countSetting, GiB, MiB, type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
 import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
@@ -34,6 +34,7 @@ export type SandboxSettings = SettingsOf<typeof sandboxSettings>;
 export const executionSettings = {
   ...busSettings,
   ...storeSettings,
+  TOOLYARD_EXECUTION_TOKEN: serviceTokenSettings.TOOLYARD_EXECUTION_TOKEN,
   ...registryClientSettings,
   ...sharedLimits,
   ...sandboxSettings,
@@ -42,7 +43,15 @@ export const executionSettings = {
   TOOLYARD_PYTHON_INDEX_URL: z.url().optional().describe("The index that tools' pins come from; by default, PyPI"),
   TOOLYARD_MAX_ENVIRONMENT_BYTES: countSetting(4 * GiB, "One tool's packages, unpacked"),
   TOOLYARD_POOL: tokenSchema.default(DEFAULT_POOL).describe("The pool whose jobs this executor takes"),
-  TOOLYARD_MAX_RUNNING_JOBS: countSetting(256, "The most jobs at once; fewer are taken when memory or CPU is short"),
+  TOOLYARD_POOL_WORKSPACES: z
+    .string()
+    .transform((list) => list.split(",").map((name) => name.trim()))
+    .pipe(z.array(tokenSchema))
+    .optional()
+    .describe("The workspaces that may use the pool, separated by commas; by default, all"),
+  TOOLYARD_JOB_SECONDS: secondsSetting(MAX_TIMEOUT_SECONDS, "The longest that a job may run, whatever it asks for"),
+  TOOLYARD_MAX_ATTEMPTS: countSetting(5, "How often a job is started before it is given up as lost"),
+  TOOLYARD_MAX_RUNNING_JOBS: countSetting(512, "The most jobs at once; fewer are taken when memory or CPU is short"),
   TOOLYARD_MAX_OUTPUT_BYTES: countSetting(4 * MiB, "A job's output; past this, its head and tail are kept"),
   TOOLYARD_MAX_RETURNED_FILES: countSetting(1000, "The most files that a job returns"),
   TOOLYARD_EXECUTOR_DRAIN_SECONDS: secondsSetting(20, "How long a stopping executor lets its jobs finish"),

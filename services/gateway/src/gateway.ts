@@ -1,4 +1,4 @@
-import type { JobClient } from "@toolyard/jobs";
+import type { Bus, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import type { RegistryClient, ResolvedTool } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
@@ -13,6 +13,7 @@ export interface Gateway {
   log: Logger;
   registry: RegistryClient;
   store: Store;
+  bus: Bus;
   jobs: JobClient;
   keys: KeyCache;
   tools: ToolCache<ResolvedTool>;

@@ -2,12 +2,15 @@ import { ToolyardError } from "@toolyard/errors";
 import { Bus, JobClient, readQueues, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToRegistry } from "@toolyard/rpc";
+import { tlsOptions } from "@toolyard/settings";
 import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
 import { ToolCache } from "@toolyard/tools";
 import { z } from "zod";
 import { auditRoutes } from "./audit/routes.ts";
 import { chatRoutes } from "./chat/routes.ts";
+import { serveGrpc } from "./executions/grpc.ts";
+import { executionRoutes } from "./executions/routes.ts";
 import { fileRoutes } from "./files/routes.ts";
 import type { Gateway } from "./gateway.ts";
 import { h2ogpteRoutes } from "./h2ogpte/routes.ts";
@@ -15,6 +18,7 @@ import { type App, createApp } from "./http/app.ts";
 import { Traffic } from "./http/traffic.ts";
 import { KeyCache } from "./keys/key-cache.ts";
 import { keyRoutes } from "./keys/routes.ts";
+import { poolRoutes } from "./pools/routes.ts";
 import { openPorts, type Port } from "./ports.ts";
 import type { GatewaySettings } from "./settings.ts";
 import { healthRoutes } from "./status/health.ts";
@@ -35,17 +39,19 @@ const managementRoutes = [
   generalRoutes,
   vaultRoutes,
   auditRoutes,
+  executionRoutes,
+  poolRoutes,
   h2ogpteRoutes,
 ];
 
 export interface RunningGateway extends AsyncDisposable {
   /** For each port that is on, such as `http://127.0.0.1:5005`. */
-  urls: Partial<Record<Port["name"], string>>;
+  urls: Partial<Record<Port["name"] | "grpc", string>>;
 }
 
 export async function startGateway(settings: GatewaySettings, log: Logger): Promise<RunningGateway> {
   await using resources = new AsyncDisposableStack();
-  const registry = resources.use(connectToRegistry(settings));
+  const registry = resources.use(connectToRegistry(settings, settings.TOOLYARD_GATEWAY_TOKEN));
   const store = resources.use(await Store.open(settings));
   const bus = resources.use(await Bus.connect(settings, "gateway", log));
   const jobs = resources.use(new JobClient(bus, store, log));
@@ -53,7 +59,7 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
   const keys = new KeyCache((key_hash) => registry.keys.Authenticate({ key_hash }));
   resources.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => keys.clear()));
   const tools = resources.use(new ToolCache(bus, (query) => registry.toolRuns.ResolveTool(query)));
-  const gateway: Gateway = { settings, log, registry, store, jobs, keys, tools, traffic: new Traffic(log) };
+  const gateway: Gateway = { settings, log, registry, store, bus, jobs, keys, tools, traffic: new Traffic(log) };
 
   const urls: RunningGateway["urls"] = {};
   for (const port of openPorts(settings)) {
@@ -61,8 +67,15 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
     await addRoutes(app, gateway, port);
     urls[port.name] = await listen(app, settings.TOOLYARD_HOST, port);
   }
+  const grpc = await listenForGrpc(gateway);
+  if (grpc) urls.grpc = `${settings.TOOLYARD_HOST}:${grpc.port}`;
   // Registered last, so it runs first: the ports stay open meanwhile, to answer /health with 503.
-  resources.defer(() => gateway.traffic.drain(settings.TOOLYARD_GATEWAY_DRAIN_SECONDS * 1000));
+  resources.defer(async () => {
+    await Promise.all([
+      gateway.traffic.drain(settings.TOOLYARD_GATEWAY_DRAIN_SECONDS * 1000),
+      grpc?.[Symbol.asyncDispose](),
+    ]);
+  });
 
   const running = resources.move();
   return { urls, [Symbol.asyncDispose]: () => running.disposeAsync() };
@@ -75,6 +88,23 @@ async function addRoutes(app: App, gateway: Gateway, port: Port): Promise<void> 
   fileRoutes(app, gateway);
   if (port.name === "agent") for (const addManagement of managementRoutes) addManagement(app, gateway);
   await app.ready();
+}
+
+async function listenForGrpc(gateway: Gateway): Promise<(AsyncDisposable & { port: number }) | undefined> {
+  const { settings } = gateway;
+  const { TOOLYARD_HOST: host, TOOLYARD_GRPC_PORT: port } = settings;
+  if (port === "off") return undefined;
+  const address = `${host.includes(":") ? `[${host}]` : host}:${port}`;
+  return serveGrpc(gateway, address, settings.TOOLYARD_GRPC_TLS ? tlsOptions(settings) : undefined).catch(
+    (cause: unknown) => {
+      if (cause instanceof ToolyardError) throw cause;
+      throw new ToolyardError(
+        "unavailable",
+        `Port ${port} is taken. Set TOOLYARD_GRPC_PORT to another port, or to "off".`,
+        { cause },
+      );
+    },
+  );
 }
 
 async function listen(app: App, host: string, { number, setting }: Port & { number: number }): Promise<string> {

@@ -1,5 +1,5 @@
 import { busSettings } from "@toolyard/jobs";
-import { registryClientSettings } from "@toolyard/rpc";
+import { registryClientSettings, serviceTokenSettings } from "@toolyard/rpc";
 import { type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
 import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
@@ -12,6 +12,7 @@ export const gatewaySettings = {
   TOOLYARD_MAX_BLOCKS: sharedLimits.TOOLYARD_MAX_BLOCKS,
   TOOLYARD_MAX_FILE_BYTES: sharedLimits.TOOLYARD_MAX_FILE_BYTES,
   TOOLYARD_MAX_TOOL_UPLOAD_BYTES: sourceLimits.TOOLYARD_MAX_TOOL_UPLOAD_BYTES,
+  TOOLYARD_GATEWAY_TOKEN: serviceTokenSettings.TOOLYARD_GATEWAY_TOKEN,
   ...registryClientSettings,
   ...busSettings,
   ...storeSettings,

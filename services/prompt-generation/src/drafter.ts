@@ -94,7 +94,11 @@ export class Drafter {
     const result = await this.#means.jobs.run(this.#origin, job, { signal: this.#signal });
     throwIfUnfinished(result);
     if (result.exit_code === 0) return undefined;
-    const lastLine = result.transcript.output.trimEnd().split("\n").at(-1)?.slice(0, 200);
+    const lines = result.transcript.output.trimEnd().split("\n");
+    const lastLine = (lines.findLast((line) => /^[\w.]+(?:Error|Exception)\b/.test(line)) ?? lines.at(-1))?.slice(
+      0,
+      200,
+    );
     return `run without secrets or network, it ended with ${lastLine || `exit code ${result.exit_code}`}`;
   }
 

@@ -1,7 +1,7 @@
 import { Bus, busSettings, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToModel, modelSettings } from "@toolyard/models";
-import { connectToRegistry, registryClientSettings } from "@toolyard/rpc";
+import { connectToRegistry, registryClientSettings, serviceTokenSettings } from "@toolyard/rpc";
 import type { SettingsOf } from "@toolyard/settings";
 import { sourceLimits } from "@toolyard/sources";
 import { Store, storeSettings } from "@toolyard/store";
@@ -10,6 +10,7 @@ import { takeDrafts } from "./worker.ts";
 export const promptGenerationSettings = {
   ...modelSettings,
   ...sourceLimits,
+  TOOLYARD_PROMPT_GENERATION_TOKEN: serviceTokenSettings.TOOLYARD_PROMPT_GENERATION_TOKEN,
   ...registryClientSettings,
   ...busSettings,
   ...storeSettings,
@@ -20,7 +21,7 @@ export async function startPromptGeneration(
   log: Logger,
 ): Promise<AsyncDisposable> {
   await using resources = new AsyncDisposableStack();
-  const registry = resources.use(connectToRegistry(settings));
+  const registry = resources.use(connectToRegistry(settings, settings.TOOLYARD_PROMPT_GENERATION_TOKEN));
   const store = resources.use(await Store.open(settings));
   const bus = resources.use(await Bus.connect(settings, "prompt-generation", log));
   const jobs = resources.use(new JobClient(bus, store, log));

@@ -1,7 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
-import { Bus, JobClient } from "@toolyard/jobs";
+import { Bus, ensureStreams, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
-import { RpcServer, serveRegistry } from "@toolyard/rpc";
+import { RpcServer, registryPeers, registryTls, serveRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
 import { Audit } from "./audit/audit.ts";
 import { Changes } from "./audit/changes.ts";
@@ -10,6 +10,8 @@ import { migrate } from "./database/migrations.ts";
 import { FileIndex } from "./files/file-index.ts";
 import { fileService } from "./files/file-service.ts";
 import { History } from "./history/history.ts";
+import { historyService } from "./history/history-service.ts";
+import { QueueFeed } from "./history/queue-feed.ts";
 import { followResults } from "./history/result-feed.ts";
 import { configuredKeys } from "./keys/configured-keys.ts";
 import { openKeys } from "./keys/key-service.ts";
@@ -39,6 +41,7 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const store = resources.use(await Store.open(settings));
   const bus = resources.use(await Bus.connect(settings, "registry", log));
 
+  await ensureStreams(bus.manager, settings);
   const jobs = resources.use(new JobClient(bus, store, log));
   const audit = new Audit(database);
   const changes = new Changes(audit, bus);
@@ -51,15 +54,19 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const history = new History(database);
   resources.use(
     await followResults(bus, log, async (finished) => {
-      await Promise.all([files.addProduced(finished), history.add(finished), audit.recordRuns(finished)]);
+      await Promise.all([files.addProduced(finished), history.addFinished(finished), audit.recordRuns(finished)]);
     }),
   );
-  resources.use(keepSweeping(registry, log));
+  const queue = resources.use(new QueueFeed(bus, history, log));
+  resources.use(
+    keepSweeping({ ...registry, files, history, store, retentionDays: settings.TOOLYARD_RETENTION_DAYS }, log),
+  );
 
-  const server = resources.use(new RpcServer(settings.TOOLYARD_SERVICE_TOKEN, log));
+  const server = resources.use(new RpcServer(registryPeers(settings), log));
   serveRegistry(server, {
     files: reportingOutages(fileService(files, store, audit)),
     health: reportingOutages({ Ping: () => database.command({ ping: 1 }) }),
+    history: reportingOutages(historyService(history, queue, jobs.results)),
     keys: reportingOutages(keys.service),
     audit: reportingOutages(audit.service()),
     prompts: reportingOutages(promptService(registry)),
@@ -68,7 +75,7 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
     vault: reportingOutages(vaultService(registry)),
   });
   const address = settings.TOOLYARD_REGISTRY_LISTEN;
-  const port = await server.listen(address).catch((cause: unknown) => {
+  const port = await server.listen(address, registryTls(settings)).catch((cause: unknown) => {
     const message = `The registry cannot listen on ${address}. Set TOOLYARD_REGISTRY_LISTEN to a free address.`;
     throw new ToolyardError("unavailable", message, { cause });
   });

@@ -1,5 +1,5 @@
-import { busSettings } from "@toolyard/jobs";
-import { serviceTokenSettings } from "@toolyard/rpc";
+import { busSettings, streamSettings } from "@toolyard/jobs";
+import { registryTlsSettings, serviceTokenSettings } from "@toolyard/rpc";
 import { type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
 import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
@@ -21,6 +21,8 @@ export const registrySettings = {
   ...vaultSettings,
   ...databaseSettings,
   ...serviceTokenSettings,
+  ...registryTlsSettings,
+  ...streamSettings,
   ...busSettings,
   ...storeSettings,
 };

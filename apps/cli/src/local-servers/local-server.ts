@@ -36,6 +36,10 @@ export class LocalServer implements AsyncDisposable {
     return this.#recipe.settings;
   }
 
+  settingsFor(service: string): Record<string, string> {
+    return this.#recipe.settingsFor?.(service) ?? {};
+  }
+
   /** Undefined while the server is not running. */
   get pid(): number | undefined {
     return this.#child?.pid;

@@ -1,16 +1,25 @@
+import { join } from "node:path";
+import { ACCOUNT, BUS_USERS, servicesAccount } from "@toolyard/jobs";
 import { GiB } from "@toolyard/settings";
+import { NATS_CONFIG_FILE, NATS_PID_FILE, PUBLISHERS_FILE, variableName } from "../nats-accounts.ts";
 import { findNatsServer } from "./nats-program.ts";
 import { LOOPBACK } from "./ports.ts";
 import { type Places, type Recipe, USER } from "./recipe.ts";
 
 export async function natsRecipe(port: number, { folder, cache }: Places): Promise<Recipe> {
   const password = await folder.password("NATS");
-  const config = {
+  const passwords = new Map<string, string>();
+  for (const user of BUS_USERS) passwords.set(user, await folder.password(`NATS_${variableName(user)}`));
+  const account = servicesAccount((user) => passwords.get(user) ?? "");
+  // For the operator, who can read every password in the data folder anyway.
+  account.users.push({ user: USER, password });
+  const config = async (): Promise<object> => ({
     listen: `${LOOPBACK}:${port}`,
-    authorization: { user: USER, password },
+    pid_file: join(folder.path, NATS_PID_FILE),
+    accounts: { [ACCOUNT]: account, ...JSON.parse((await folder.read(PUBLISHERS_FILE)) ?? "{}") },
     // Each stream has its own cap. By default the server refuses one whose cap is more than the disk has free today.
-    jetstream: { max_file_store: 1024 * GiB },
-  };
+    jetstream: { max_file_store: 1024 * GiB, store_dir: await folder.subfolder("nats") },
+  });
   return {
     name: "nats",
     settings: {
@@ -18,12 +27,10 @@ export async function natsRecipe(port: number, { folder, cache }: Places): Promi
       TOOLYARD_NATS_USER: USER,
       TOOLYARD_NATS_PASSWORD: password,
     },
+    settingsFor: (service) => ({ TOOLYARD_NATS_USER: service, TOOLYARD_NATS_PASSWORD: passwords.get(service) ?? "" }),
     command: async () => ({
       program: await findNatsServer(cache),
-      args: [
-        `--config=${await folder.write("nats.conf", JSON.stringify(config, null, 2))}`,
-        `--store_dir=${await folder.subfolder("nats")}`,
-      ],
+      args: [`--config=${await folder.write(NATS_CONFIG_FILE, JSON.stringify(await config(), null, 2))}`],
     }),
   };
 }

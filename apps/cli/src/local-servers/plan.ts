@@ -18,7 +18,8 @@ export async function planLocalServers(environment: Environment, places: Places)
   const servers: LocalServer[] = [];
   for (const [urlSetting, makeRecipe] of Object.entries(recipesByUrlSetting)) {
     if (environment[urlSetting]) continue;
-    const port = await freePort();
+    // Publishers outside Toolyard need an address that stays the same.
+    const port = (makeRecipe === natsRecipe && Number(environment.TOOLYARD_NATS_PORT)) || (await freePort());
     const recipe = await makeRecipe(port, places);
     servers.push(new LocalServer(recipe, port, join(await places.folder.subfolder("logs"), `${recipe.name}.log`)));
   }

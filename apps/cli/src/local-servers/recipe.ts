@@ -19,6 +19,8 @@ export interface Recipe {
   name: string;
   /** The settings with which services reach it. */
   settings: Record<string, string>;
+  /** What differs for one service, which has a user of its own. */
+  settingsFor?(service: string): Record<string, string>;
   /** Prepares what the server needs, before each start. */
   command(): Promise<Command>;
   /** Asked once the port is open, until it says yes. An error fails the start. */

@@ -49,14 +49,14 @@ class Ending(NamedTuple):
 class Runner:
     """The supervisor's hold on a runner."""
 
-    def __init__(self, output_fd: int, preloaded: Preloaded) -> None:
+    def __init__(self, output_fds: tuple[int, int], preloaded: Preloaded) -> None:
         # A file needs no one to feed it, and unlike a pipe it cannot block on a script that never reads.
         self._stdin_fd = os.open("/tmp", os.O_TMPFILE | os.O_RDWR, 0o600)
         orders_fd, self._orders_fd = os.pipe()
         self.pid = os.fork()
         if self.pid == 0:
             try:
-                _run(_await_order(orders_fd, self._stdin_fd, output_fd, preloaded), preloaded)
+                _run(_await_order(orders_fd, self._stdin_fd, output_fds, preloaded), preloaded)
             finally:
                 os._exit(_CANNOT_START)
         os.close(orders_fd)
@@ -71,13 +71,13 @@ class Runner:
         os.close(self._stdin_fd)
 
 
-def _await_order(orders_fd: int, stdin_fd: int, output_fd: int, preloaded: Preloaded) -> Message:
+def _await_order(orders_fd: int, stdin_fd: int, output_fds: tuple[int, int], preloaded: Preloaded) -> Message:
     # Lets /dev/stdout and /proc/self work again.
     linux.prctl(linux.PR_SET_DUMPABLE, 1, None, 0, 0)
     linux.prctl(linux.PR_SET_NAME, b"python", None, 0, 0)
     # When memory runs out, the kernel must pick the job and not its supervisor or a service.
     linux.write_setting("/proc/self/oom_score_adj", b"1000")
-    for source, target in ((stdin_fd, 0), (output_fd, 1), (output_fd, 2), (orders_fd, 3)):
+    for target, source in enumerate((stdin_fd, *output_fds, orders_fd)):
         os.dup2(source, target)
     linux.close_from(4)
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -89,6 +89,9 @@ def _await_order(orders_fd: int, stdin_fd: int, output_fd: int, preloaded: Prelo
         received += chunk
     os.close(3)
     order: Message = marshal.loads(received)
+    # One pipe for both streams keeps them in the order written.
+    if not order.get("separates_streams"):
+        os.dup2(1, 2)
     return order
 
 

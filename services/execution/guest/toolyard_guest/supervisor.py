@@ -25,10 +25,12 @@ class Supervisor:
         self._folder = WorkingFolder(policy["working_folder"])
         self._has_failed_write = False
         self._exiting_pid: int | None = None
-        # One pipe for both streams keeps them in the order written.
-        self._output_fd, self._runner_output_fd = os.pipe()
-        os.set_blocking(self._output_fd, False)
-        self._next_runner: Runner | None = Runner(self._runner_output_fd, preloaded)
+        (self._stdout_fd, stdout_fd), (self._stderr_fd, stderr_fd) = os.pipe(), os.pipe()
+        self._runner_output_fds = stdout_fd, stderr_fd
+        self._read_fds = [self._stdout_fd]
+        for fd in (self._stdout_fd, self._stderr_fd):
+            os.set_blocking(fd, False)
+        self._next_runner: Runner | None = Runner(self._runner_output_fds, preloaded)
 
     def serve(self, sandbox_id: int) -> NoReturn:
         self._channel.send({"type": "ready", "id": sandbox_id})
@@ -65,8 +67,10 @@ class Supervisor:
             os.kill(self._exiting_pid, signal.SIGKILL)
             os.waitpid(self._exiting_pid, 0)
             self._exiting_pid = None
+        if order.get("separates_streams"):
+            self._read_fds = [self._stdout_fd, self._stderr_fd]
         try:
-            runner = self._next_runner or Runner(self._runner_output_fd, self._preloaded)
+            runner = self._next_runner or Runner(self._runner_output_fds, self._preloaded)
             self._next_runner = None
             runner.start(order, stdin)
         except OSError as error:
@@ -86,8 +90,8 @@ class Supervisor:
             if any(order["type"] == "stop" for order, _ in self._channel.received):
                 _signal_job(signal.SIGKILL)
             self._channel.flush()
-            readable, _, _ = select.select([*events, self._output_fd], [], [])
-            if readable == [self._output_fd] and not is_flooding:
+            readable, _, _ = select.select(events + self._read_fds, [], [])
+            if readable[0] in self._read_fds and not is_flooding:
                 readable, _, _ = select.select(events, [], [], _GATHER_OUTPUT_SECONDS)
             if self._signals_fd in readable and (ending := self._read_signal(pid)):
                 return ending
@@ -108,14 +112,17 @@ class Supervisor:
                 return Ending.measured(os.waitstatus_to_exitcode(status), usage)
 
     def _forward_output(self) -> int:
+        return sum(map(self._forward_pipe, self._read_fds))
+
+    def _forward_pipe(self, fd: int) -> int:
         """Takes all that the pipe holds: a job can make it larger than a chunk, up to 1 MiB."""
         total = 0
         while total < 16 * CHUNK_BYTES:
             try:
-                chunk = os.read(self._output_fd, CHUNK_BYTES)
+                chunk = os.read(fd, CHUNK_BYTES)
             except BlockingIOError:
                 break
-            self._channel.send({"type": "output"}, chunk)
+            self._channel.send({"type": "output", "is_stderr": fd == self._stderr_fd}, chunk)
             total += len(chunk)
             if len(chunk) < CHUNK_BYTES:
                 break

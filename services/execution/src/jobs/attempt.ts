@@ -1,12 +1,21 @@
-import type { BlockResult, Job, JobOrigin, ProducedFile, Returned, TerminalStatus, ToolUse } from "@toolyard/jobs";
+import type {
+  BlockResult,
+  CaseResult,
+  Job,
+  JobOrigin,
+  ProducedFile,
+  Returned,
+  TerminalStatus,
+  ToolUse,
+} from "@toolyard/jobs";
 import type { RegistryClient } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
 import type { ExecutionSettings } from "../settings.ts";
 import type { Templates } from "../templates/templates.ts";
 import type { Bytecode } from "../tools/bytecode.ts";
 import type { Tools } from "../tools/tools.ts";
-import type { Output } from "./output.ts";
 import type { ProducedFiles } from "./produced-files.ts";
+import type { Transcription } from "./transcription.ts";
 
 /** What all jobs of an executor share. */
 export interface RunContext {
@@ -22,7 +31,7 @@ export interface RunContext {
 export interface Attempt {
   job: Job;
   origin: JobOrigin;
-  output: Output;
+  output: Transcription;
   produced: ProducedFiles;
   /** Aborted when the job is cancelled. */
   signal: AbortSignal;
@@ -37,4 +46,9 @@ export interface Outcome {
   files: ProducedFile[];
   tools?: ToolUse[];
   returned?: Returned;
+  cases?: CaseResult[];
+}
+
+export function outputLimit({ settings }: RunContext, job: Job): number {
+  return job.limits?.output_bytes ?? settings.TOOLYARD_MAX_OUTPUT_BYTES;
 }

@@ -21,12 +21,13 @@ export class BlocksRun {
   readonly #context: RunContext;
   readonly #attempt: Attempt;
   readonly #fileLimits: FileLimits;
-  readonly #startedAt = performance.now();
+  readonly #startedAt: number;
   readonly #blocks: BlockResult[] = [];
   readonly #tools = new Map<Step, GeneralTool>();
   readonly #written = new Set<BlockFile>();
 
-  constructor(context: RunContext, attempt: Attempt) {
+  constructor(context: RunContext, attempt: Attempt, startedAt = performance.now()) {
+    this.#startedAt = startedAt;
     this.#context = context;
     this.#attempt = attempt;
     this.#fileLimits = {
@@ -82,7 +83,8 @@ export class BlocksRun {
       "file" in step && step.file.language === PYTHON ? importedNames(step.file.code) : [],
     );
     const sandbox = await this.#context.templates.take([...imports, ...(tool?.imports ?? [])], tool?.environment_id);
-    for (const [path, content] of tool?.files ?? []) sandbox.write(path, content);
+    sandbox.limitMemory(this.#attempt.job.limits?.memory_bytes);
+    for (const [path, content] of tool?.files ?? []) sandbox.write(path, content, { executable: true });
     return sandbox;
   }
 
@@ -160,12 +162,13 @@ export class BlocksRun {
       stdin: step.stdin ?? job.stdin,
       timeoutMs: Math.min(leftMs, job.timeout_seconds * 1000),
       signal,
-      onOutput: (bytes) => output.write(bytes),
+      separatesStreams: job.separate_streams,
+      onOutput: (bytes, isStderr) => output.write(bytes, isStderr),
     });
     if (isLast) sandbox.askForFiles(this.#fileLimits);
     const ending = await running;
     if (ending.kind === "unwritable") return unwritableVerdict(ending);
-    const verdict = judge(ending, time, this.#context.settings);
+    const verdict = judge(ending, time, this.#context.settings, job.limits?.memory_bytes);
     this.#blocks.push(blockResult(ending, verdict, blockStartedAt, output));
     return verdict;
   }
@@ -173,7 +176,7 @@ export class BlocksRun {
   async #collect(sandbox: Sandbox, lastVerdict: Verdict): Promise<Outcome> {
     const { output, produced } = this.#attempt;
     const collection = await sandbox.collect(this.#fileLimits, ({ path }, content) => produced.add(path, content));
-    if (!collection) await produced.discard();
+    if (!collection) await produced.discardUnreported();
     const fault = collection ? collection.unwritable && unwritableVerdict(collection.unwritable) : FILES_LOST;
     if (fault?.note && fault !== lastVerdict) output.note(fault.note);
     const verdict = lastVerdict.exitCode === 0 && fault ? fault : lastVerdict;

@@ -3,7 +3,7 @@ import type { BlockResult, TerminalStatus } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import type { Ending } from "../sandbox/sandbox.ts";
 import type { SandboxSettings } from "../settings.ts";
-import type { Output } from "./output.ts";
+import type { Transcription } from "./transcription.ts";
 
 export const TIMEOUT_EXIT_CODE = 124;
 const SIGNAL_EXIT_BASE = 128;
@@ -25,7 +25,12 @@ export function timeoutVerdict({ kind, seconds }: TimeLimit): Verdict {
 }
 
 /** Tells the program's own exit from a limit that it reached. */
-export function judge(ending: Ending & { kind: "ended" }, time: TimeLimit, settings: SandboxSettings): Verdict {
+export function judge(
+  ending: Ending & { kind: "ended" },
+  time: TimeLimit,
+  settings: SandboxSettings,
+  memoryBytes = settings.TOOLYARD_JOB_MEMORY_BYTES,
+): Verdict {
   const { status, limit } = ending;
   const exitCode = status < 0 ? SIGNAL_EXIT_BASE - status : status;
   switch (limit) {
@@ -35,7 +40,7 @@ export function judge(ending: Ending & { kind: "ended" }, time: TimeLimit, setti
       return {
         exitCode,
         limit,
-        note: `Killed: past the memory limit of ${formatBytes(settings.TOOLYARD_JOB_MEMORY_BYTES)}.`,
+        note: `Killed: past the memory limit of ${formatBytes(memoryBytes)}.`,
       };
     case "disk":
       return {
@@ -63,7 +68,7 @@ export function blockResult(
   ending: Ending & { kind: "ended" },
   verdict: Verdict,
   startedAt: number,
-  output: Output,
+  output: Transcription,
 ): BlockResult {
   return {
     exit_code: verdict.exitCode,

@@ -17,6 +17,9 @@ export class ProducedFiles {
   readonly #uploads = new Set<Promise<void>>();
   readonly #unnamed: string[] = [];
   #namesBytes = 0;
+  #added = 0;
+  /** With several cases, the files of the earlier ones. */
+  #reported = 0;
   #failure: { error: unknown } | undefined;
 
   constructor(store: Store, workspace: string, newId: (index: number) => string) {
@@ -27,7 +30,7 @@ export class ProducedFiles {
 
   /** Resolves when the content has been read, which for a small file is before it is stored. */
   async add(path: string, content: AsyncIterable<Buffer>): Promise<void> {
-    const file = { id: this.#newId(this.#files.length), name: path.toWellFormed(), bytes: 0 };
+    const file = { id: this.#newId(this.#added++), name: path.toWellFormed(), bytes: 0 };
     this.#namesBytes += Buffer.byteLength(JSON.stringify(file));
     if (this.#namesBytes > MAX_NAMES_BYTES) {
       this.#unnamed.push(file.name.slice(0, 200));
@@ -57,17 +60,25 @@ export class ProducedFiles {
     if (this.#failure) throw this.#failure.error;
   }
 
+  /** The files added since the last call. */
   async stored(): Promise<{ files: ProducedFile[]; leftOut: LeftOutFiles }> {
     await Promise.all(this.#uploads);
     if (this.#failure) throw this.#failure.error;
-    const [first] = this.#unnamed;
-    return { files: this.#files, leftOut: first ? [{ limit: "path_length", count: this.#unnamed.length, first }] : [] };
+    const unnamed = this.#unnamed.splice(0);
+    const files = this.#files.slice(this.#reported);
+    this.#reported = this.#files.length;
+    return { files, leftOut: unnamed[0] ? [{ limit: "path_length", count: unnamed.length, first: unnamed[0] }] : [] };
   }
 
   /** For an attempt whose result will not count. */
-  async discard(): Promise<void> {
+  discard(): Promise<void> {
+    this.#reported = 0;
+    return this.discardUnreported();
+  }
+
+  async discardUnreported(): Promise<void> {
     await Promise.all(this.#uploads);
-    const keys = this.#files.splice(0).map(({ id }) => objectKeys.file(this.#workspace, id));
+    const keys = this.#files.splice(this.#reported).map(({ id }) => objectKeys.file(this.#workspace, id));
     await Promise.allSettled(keys.map((key) => this.#store.remove(key)));
   }
 }

@@ -53,6 +53,7 @@ export function openCgroups(limitBytes: number, user: number | undefined): Memor
 class CgroupGuard implements MemoryGuard {
   readonly cgroups: string;
   readonly #tree: Tree;
+  readonly #lowered = new Set<number>();
   readonly #killsBefore = new Map<number, number>();
 
   constructor(tree: Tree, folder: string) {
@@ -66,13 +67,18 @@ class CgroupGuard implements MemoryGuard {
 
   prepare(sandboxId: number): string {
     if (!this.#killsBefore.has(sandboxId)) this.#makeLeaf(String(sandboxId));
+    if (this.#lowered.delete(sandboxId)) this.#setLimit(String(sandboxId), this.#tree.limitBytes);
     this.#killsBefore.set(sandboxId, this.#kills(sandboxId));
     return `${sandboxId}/${VERSIONS[this.#tree.version].join}`;
   }
 
   watch(sandboxId: number): MemoryWatch {
     const before = this.#killsBefore.get(sandboxId) ?? 0;
-    return { wasExceeded: () => this.#kills(sandboxId) > before, [Symbol.dispose]: () => {} };
+    const lowerLimit = (bytes: number): void => {
+      this.#lowered.add(sandboxId);
+      this.#setLimit(String(sandboxId), bytes);
+    };
+    return { lowerLimit, wasExceeded: () => this.#kills(sandboxId) > before, [Symbol.dispose]: () => {} };
   }
 
   #kills(sandboxId: number): number {
@@ -82,14 +88,17 @@ class CgroupGuard implements MemoryGuard {
 
   #makeLeaf(name: string): string {
     const { version, limitBytes, user } = this.#tree;
-    const files = VERSIONS[version];
     const leaf = makeFolder(join(this.cgroups, name));
-    writeFileSync(join(leaf, files.limit), String(limitBytes));
+    this.#setLimit(name, limitBytes);
     // Version 1 limits memory and swap together. The file is absent where swap is not counted.
-    if (existsSync(join(leaf, files.swap)))
-      writeFileSync(join(leaf, files.swap), version === 1 ? `${limitBytes}` : "0");
-    if (user !== undefined) chownSync(join(leaf, files.join), user, user);
+    const swap = join(leaf, VERSIONS[version].swap);
+    if (existsSync(swap)) writeFileSync(swap, version === 1 ? `${limitBytes}` : "0");
+    if (user !== undefined) chownSync(join(leaf, VERSIONS[version].join), user, user);
     return leaf;
+  }
+
+  #setLimit(name: string, bytes: number): void {
+    writeFileSync(join(this.cgroups, name, VERSIONS[this.#tree.version].limit), String(bytes));
   }
 
   [Symbol.asyncDispose](): Promise<void> {

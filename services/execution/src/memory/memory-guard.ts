@@ -11,6 +11,7 @@ export interface MemoryGuard extends AsyncDisposable {
 
 export interface MemoryWatch extends Disposable {
   wasExceeded(): boolean;
+  lowerLimit(bytes: number): void;
 }
 
 export interface MemoryGuards extends AsyncDisposable {

@@ -30,19 +30,23 @@ class WatchdogGuard implements MemoryGuard {
 
   watch(sandboxId: number, onExceeded: () => void): MemoryWatch {
     let root: string | undefined;
+    let limitBytes = this.#limitBytes;
     let isExceeded = false;
     const look = (): void => {
       root ??= this.#findRoot(sandboxId);
-      const used = root ? memoryInUse(root, this.#limitBytes) : 0;
-      if (used > this.#limitBytes) {
+      const used = root ? memoryInUse(root, limitBytes) : 0;
+      if (used > limitBytes) {
         isExceeded = true;
         onExceeded();
       }
-      const untilFull = (this.#limitBytes - used) / FILL_BYTES_PER_MS;
+      const untilFull = (limitBytes - used) / FILL_BYTES_PER_MS;
       timer = setTimeout(look, Math.min(Math.max(untilFull, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS));
     };
     let timer = setTimeout(look, 2 * SHORTEST_INTERVAL_MS);
-    return { wasExceeded: () => isExceeded, [Symbol.dispose]: () => clearTimeout(timer) };
+    const lowerLimit = (bytes: number): void => {
+      limitBytes = bytes;
+    };
+    return { lowerLimit, wasExceeded: () => isExceeded, [Symbol.dispose]: () => clearTimeout(timer) };
   }
 
   /** The job can name its own processes as it likes, but it cannot make them children of the template. */

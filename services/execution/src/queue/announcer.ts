@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import {
   ANNOUNCE_INTERVAL_MS,
   type Bus,
@@ -10,22 +11,56 @@ import { z } from "zod";
 import type { ExecutionSettings } from "../settings.ts";
 import type { Room } from "./room.ts";
 
-/** Tells gateways that this executor takes jobs, until the result is disposed. */
-export function announce(bus: Bus, settings: ExecutionSettings, room: Room): Disposable {
-  const id = `executor-${randomHex().slice(0, 12)}`;
-  const send = (accepting: boolean): void =>
-    bus.publish(subjects.executor(id), {
-      v: SCHEMA_VERSION,
-      id,
-      pool: settings.TOOLYARD_POOL,
-      accepting,
-      running_jobs: room.runningJobs,
-      max_jobs: settings.TOOLYARD_MAX_RUNNING_JOBS,
-    } satisfies ExecutorEvent);
-  const resources = new DisposableStack();
-  resources.defer(() => send(false));
-  resources.use(setInterval(() => send(true), ANNOUNCE_INTERVAL_MS));
-  resources.use(bus.subscribe(subjects.rollCall, z.unknown(), () => send(true)));
-  send(true);
-  return resources;
+/** Tells gateways of this executor's capacity and load, and takes their orders to drain, until it is disposed. */
+export class Announcer implements Disposable {
+  readonly #resources = new DisposableStack();
+  readonly #send: (hasLeft?: boolean) => void;
+  readonly #room: Room;
+  #isStopping = false;
+
+  constructor(bus: Bus, settings: ExecutionSettings, room: Room) {
+    const id = `executor-${randomHex().slice(0, 12)}`;
+    this.#room = room;
+    this.#send = (has_left = false) =>
+      bus.publish(subjects.executor(id), {
+        v: SCHEMA_VERSION,
+        id,
+        host: hostname(),
+        pool: settings.TOOLYARD_POOL,
+        workspaces: settings.TOOLYARD_POOL_WORKSPACES ?? null,
+        accepting: !room.isClosed,
+        has_left,
+        running_jobs: room.runningJobs,
+        max_jobs: settings.TOOLYARD_MAX_RUNNING_JOBS,
+        limits: {
+          memory_bytes: settings.TOOLYARD_JOB_MEMORY_BYTES,
+          output_bytes: settings.TOOLYARD_MAX_OUTPUT_BYTES,
+          folder_bytes: settings.TOOLYARD_JOB_FOLDER_BYTES,
+          processes: settings.TOOLYARD_JOB_PROCESSES,
+          seconds: settings.TOOLYARD_JOB_SECONDS,
+        },
+      } satisfies ExecutorEvent);
+    this.#resources.use(setInterval(() => this.#send(), ANNOUNCE_INTERVAL_MS));
+    this.#resources.use(bus.subscribe(subjects.rollCall, z.unknown(), () => this.#send()));
+    this.#resources.use(
+      bus.subscribe(subjects.drain(id), z.object({ draining: z.boolean() }), (it) => this.#drain(it.draining)),
+    );
+    this.#send();
+  }
+
+  /** It goes on announcing itself while it finishes its jobs, so that their callers go on waiting. */
+  beginStopping(): void {
+    this.#isStopping = true;
+    this.#drain(true);
+  }
+
+  #drain(isDraining: boolean): void {
+    this.#room.isClosed = isDraining || this.#isStopping;
+    this.#send();
+  }
+
+  [Symbol.dispose](): void {
+    this.#resources.dispose();
+    this.#send(true);
+  }
 }

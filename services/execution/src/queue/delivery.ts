@@ -1,26 +1,24 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { JsMsg } from "@nats-io/jetstream";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
-import { mayBeInexact, parseExact } from "@toolyard/exact-json";
 import {
   type Bus,
+  type Envelope,
+  envelopeOf,
   type Job,
-  type JobOrigin,
   type JobResult,
-  jobSchema,
   originOfJobSubject,
   producedFileId,
   type Results,
   SCHEMA_VERSION,
-  storedJobSchema,
-  tokenSchema,
 } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { objectKeys } from "@toolyard/store";
-import { z } from "zod";
-import type { Outcome, RunContext } from "../jobs/attempt.ts";
-import { Output } from "../jobs/output.ts";
+import { type Outcome, outputLimit, type RunContext } from "../jobs/attempt.ts";
 import { ProducedFiles } from "../jobs/produced-files.ts";
 import { runJob } from "../jobs/run-job.ts";
+import { Transcription, type Written } from "../jobs/transcription.ts";
+import { admit, MalformedJob } from "./admission.ts";
 import type { Cancellations } from "./cancellations.ts";
 import { ProgressEvents } from "./progress-events.ts";
 
@@ -32,20 +30,20 @@ export interface DeliveryContext extends RunContext {
 }
 
 export const LEASE_MS = 10_000;
-const MAX_ATTEMPTS = 5;
 /** A job that has waited less than this cannot have been ended by a cancellation that no executor answered. */
 const FRESH_MS = 500;
 const TEARDOWN_DELAY_MS = 2;
+/** A finished job's result is worth keeping through a restart of NATS or of the store. */
+const OFFER_PATIENCE_MS = 30_000;
+const OFFER_RETRY_MS = 500;
 const HANDED_BACK = Symbol("handed back");
-
-const envelopeSchema = z.looseObject({ id: tokenSchema });
 
 /** One message from the queue, taken to its one result: store the files, offer the result, then acknowledge. */
 export class Delivery {
   readonly #context: DeliveryContext;
   readonly #message: JsMsg;
-  readonly #origin: JobOrigin;
-  readonly #body: z.output<typeof envelopeSchema>;
+  readonly #origin: ReturnType<typeof originOfJobSubject>;
+  readonly #envelope: Envelope;
   readonly #attempt: number;
   readonly #produced: ProducedFiles;
   readonly #stop = new AbortController();
@@ -56,10 +54,10 @@ export class Delivery {
     this.#message = message;
     this.#origin = originOfJobSubject(message.subject);
     this.#attempt = message.info.deliveryCount;
-    // A message without a usable id still gets a result, under a name that an operator can trace.
-    this.#body = envelopeSchema.safeParse(parseJob(message.string())).data ?? { id: `malformed-${message.seq}` };
+    this.#envelope = envelopeOf(message.string(), message.seq);
+    // With the message's number, since an id can be used again after 24 hours.
     this.#produced = new ProducedFiles(context.store, this.#origin.workspace, (index) =>
-      producedFileId(this.#body.id, this.#attempt, index),
+      producedFileId(this.#envelope.id, `${message.seq}x${this.#attempt}`, index),
     );
   }
 
@@ -70,15 +68,15 @@ export class Delivery {
 
   /** Never rejects: a job that could not be finished goes back to the queue. */
   async handle(): Promise<void> {
-    const { cancellations, log, store } = this.#context;
-    const { workspace } = this.#origin;
+    const { log, store } = this.#context;
+    const { workspace, isChecked } = this.#origin;
+    const { stored } = this.#envelope;
     const resources = new DisposableStack();
     using _lease = setInterval(() => this.#message.working(), LEASE_MS / 4);
-    using _cancellable = cancellations.watch(workspace, this.#body.id, this.#stop);
     try {
-      if (!(await this.#hasResult())) await this.#finish(resources);
+      if (await this.#isStillToDo()) await this.#finish(resources);
       this.#message.ack();
-      if (this.#body.stored) await store.remove(objectKeys.job(workspace, this.#body.id)).catch(() => {});
+      if (stored && isChecked) await store.remove(objectKeys.job(workspace, stored)).catch(() => {});
     } catch (err) {
       if (err !== HANDED_BACK)
         log.warn({ ...this.#logFields(), err }, "could not finish a job; it will be tried again");
@@ -88,83 +86,78 @@ export class Delivery {
     setTimeout(() => resources.dispose(), TEARDOWN_DELAY_MS);
   }
 
-  async #hasResult(): Promise<boolean> {
-    if (this.#attempt === 1 && Date.now() - this.#message.time.getTime() < FRESH_MS) return false;
-    return (await this.#context.results.find(this.#origin.workspace, this.#body.id)) !== undefined;
+  /** A job with a new random id, on its first delivery, needs no question asked. */
+  async #isStillToDo(): Promise<boolean> {
+    const { results } = this.#context;
+    const { workspace, isChecked } = this.#origin;
+    const { id, may_repeat } = this.#envelope;
+    const mayBeRepeated = may_repeat || !isChecked;
+    if (!mayBeRepeated && this.#attempt === 1 && Date.now() - this.#message.time.getTime() < FRESH_MS) return true;
+    if (await results.find(workspace, id)) return false;
+    return !mayBeRepeated || results.claim(workspace, id, this.#message.seq);
   }
 
   async #finish(resources: DisposableStack): Promise<void> {
+    using _cancellable = this.#context.cancellations.watch(this.#origin.workspace, this.#envelope.id, this.#stop);
     const result = await this.#decide(resources).catch(async (error: unknown) => {
       await this.#produced.discard();
       const isCallersFault = error instanceof ToolyardError && httpStatusByCode[error.code] < 500;
-      if (isCallersFault) return this.#withoutRun("failed", error);
+      if (isCallersFault) return this.#withoutRun("failed", error, error instanceof MalformedJob);
       throw error;
     });
-    if (!(await this.#context.results.offer(this.#origin.workspace, result))) return this.#produced.discard();
+    if (!(await this.#offer(result))) return this.#produced.discard();
     const { status, exit_code } = result;
     resources.defer(() => this.#context.log.info({ ...this.#logFields(), status, exit_code }, "finished a job"));
   }
 
+  async #offer(result: JobResult): Promise<boolean> {
+    const giveUpAt = performance.now() + OFFER_PATIENCE_MS;
+    for (;;) {
+      try {
+        return await this.#context.results.offer(this.#origin.workspace, result);
+      } catch (error) {
+        if (performance.now() > giveUpAt || this.#stop.signal.reason === HANDED_BACK) throw error;
+        await sleep(OFFER_RETRY_MS);
+      }
+    }
+  }
+
   async #decide(resources: DisposableStack): Promise<JobResult> {
     const { bus, settings } = this.#context;
-    const { workspace } = this.#origin;
-    const attempt = this.#attempt;
-    if (attempt > MAX_ATTEMPTS) {
-      const message = `The job was started ${MAX_ATTEMPTS} times, and no executor could finish it.`;
-      return this.#withoutRun("lost", new ToolyardError("unavailable", message));
+    const origin = this.#origin;
+    if (this.#attempt > settings.TOOLYARD_MAX_ATTEMPTS) {
+      const message = `The job was started ${settings.TOOLYARD_MAX_ATTEMPTS} times, and no executor could finish it.`;
+      return this.#withoutRun("lost", new ToolyardError("unavailable", message), true);
     }
-    const job = await this.#readJob();
+    const job = await admit(this.#context, origin, this.#envelope);
     this.#job = job;
     const startedAt = Date.now();
-    using events = new ProgressEvents(bus, workspace, job.id, attempt);
-    const output = new Output(
-      settings.TOOLYARD_MAX_OUTPUT_BYTES,
+    using events = new ProgressEvents(bus, origin.workspace, job.id, this.#attempt);
+    const output = new Transcription(
+      outputLimit(this.#context, job),
+      job,
       (text) => job.stream_output && events.addOutput(text),
     );
     const { signal } = this.#stop;
-    const outcome = await runJob(this.#context, {
-      job,
-      origin: this.#origin,
-      output,
-      produced: this.#produced,
-      signal,
-      resources,
-    });
+    const outcome = await runJob(this.#context, { job, origin, output, produced: this.#produced, signal, resources });
     if (outcome.status === "cancelled" && signal.reason === HANDED_BACK) throw HANDED_BACK;
     return this.#result(outcome, output.finish(), startedAt);
   }
 
-  async #readJob(): Promise<Job> {
-    const { store, settings } = this.#context;
-    const body =
-      this.#body.stored && storedJobSchema.safeParse(this.#body).success
-        ? parseJob((await store.get(objectKeys.job(this.#origin.workspace, this.#body.id))).toString())
-        : this.#body;
-    const parsed = jobSchema.safeParse(body);
-    if (!parsed.success) {
-      throw new ToolyardError(
-        "invalid_request",
-        `The job is malformed: ${z.prettifyError(parsed.error).slice(0, 2000)}`,
-      );
-    }
-    if ((parsed.data.blocks?.length ?? 0) > settings.TOOLYARD_MAX_BLOCKS) {
-      throw new ToolyardError(
-        "too_large",
-        `The job has more than the limit of ${settings.TOOLYARD_MAX_BLOCKS} blocks.`,
-      );
-    }
-    return parsed.data;
+  #withoutRun(status: "failed" | "lost", { code, message }: ToolyardError, isDeadLetter: boolean): JobResult {
+    const result = this.#result({ status, exit_code: null, blocks: [], files: [] }, { output: "" }, null);
+    if (isDeadLetter) result.transcript.job_json = this.#message.string();
+    return { ...result, error: { code, message }, is_dead_letter: isDeadLetter || undefined };
   }
 
-  #withoutRun(status: "failed" | "lost", { code, message }: ToolyardError): JobResult {
-    return { ...this.#result({ status, exit_code: null, blocks: [], files: [] }, "", null), error: { code, message } };
-  }
-
-  #result({ returned, tools = [], ...outcome }: Outcome, output: string, startedAt: number | null): JobResult {
+  #result({ returned, cases, tools = [], ...outcome }: Outcome, written: Written, startedAt: number | null): JobResult {
+    const { id, label, isPrivate } = this.#envelope;
+    const is_private = isPrivate || this.#job?.store === false;
     return {
       v: SCHEMA_VERSION,
-      id: this.#body.id,
+      id,
       request_id: this.#job?.request_id,
+      label,
       pool: this.#origin.pool,
       key_id: this.#origin.keyId,
       attempt: this.#attempt,
@@ -174,23 +167,17 @@ export class Delivery {
       queued_at: this.#message.time.getTime(),
       started_at: startedAt,
       finished_at: Date.now(),
-      transcript: { output, job_json: this.#job ? JSON.stringify(this.#job) : null, returned },
+      is_private: is_private || undefined,
+      transcript: {
+        ...written,
+        job_json: this.#job && !is_private ? JSON.stringify(this.#job) : null,
+        returned,
+        cases,
+      },
     };
   }
 
   #logFields(): object {
-    return { job_id: this.#body.id, request_id: this.#job?.request_id, attempt: this.#attempt };
-  }
-}
-
-function parseJob(text: string): unknown {
-  try {
-    const body = JSON.parse(text);
-    // A tool's arguments must keep every digit; the job's other numbers are ordinary ones.
-    if (body.call?.arguments && mayBeInexact(text))
-      body.call.arguments = (parseExact(text) as typeof body).call.arguments;
-    return body;
-  } catch {
-    return undefined;
+    return { job_id: this.#envelope.id, request_id: this.#job?.request_id, attempt: this.#attempt };
   }
 }

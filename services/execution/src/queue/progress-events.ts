@@ -13,7 +13,7 @@ export class ProgressEvents implements Disposable {
   #hasStarted = false;
   #unsent = "";
   #sequence = 0;
-  #timer: NodeJS.Timeout | undefined = setTimeout(() => this.#flush(), GATHER_MS);
+  #timer: NodeJS.Timeout | undefined = setTimeout(() => this.#outlast(), GATHER_MS);
 
   constructor(bus: Bus, workspace: string, id: string, attempt: number) {
     this.#bus = bus;
@@ -24,6 +24,11 @@ export class ProgressEvents implements Disposable {
   addOutput(text: string): void {
     this.#unsent += text;
     this.#timer ??= setTimeout(() => this.#flush(), GATHER_MS);
+  }
+
+  #outlast(): void {
+    this.#bus.publish(subjects.running(this.#workspace, this.#heading.id));
+    this.#flush();
   }
 
   #flush(): void {

@@ -14,6 +14,8 @@ const TRICKLE_MS = 250;
  * not by the sum of the jobs' limits: most jobs are small, and many only wait.
  */
 export class Room {
+  /** While the executor drains, there is no room. */
+  isClosed = false;
   readonly #cores = availableParallelism();
   readonly #maxJobs: number;
   readonly #running = new Set<{ startedAt: number }>();
@@ -45,7 +47,7 @@ export class Room {
   /** Waits until there is room, and says for how many jobs. Gives 0 once the signal is aborted. */
   async available(signal: AbortSignal): Promise<number> {
     while (!signal.aborted) {
-      const places = Math.min(this.#places(), this.#maxJobs - this.#running.size);
+      const places = this.isClosed ? 0 : Math.min(this.#places(), this.#maxJobs - this.#running.size);
       if (places > 0) return places;
       const { promise, resolve } = Promise.withResolvers<void>();
       this.#wake = resolve;

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Consumer, ConsumerMessages, JsMsg } from "@nats-io/jetstream";
-import { JOBS_STREAM, openDurable, subjects } from "@toolyard/jobs";
+import type { Consumer, JsMsg } from "@nats-io/jetstream";
+import { JOBS_STREAM, openDurable, poolConsumer, subjects } from "@toolyard/jobs";
 import { Delivery, type DeliveryContext, LEASE_MS } from "./delivery.ts";
 import type { Room } from "./room.ts";
 
 /** A request for jobs that a restarting server forgets is made again after this long. */
-const PULL_EXPIRY_MS = 2000;
+const PULL_EXPIRY_MS = 1000;
 const RETRY_MS = 250;
 
 /** Pulls a pool's jobs, only as many as there is room for, so that adding executors is all that scaling takes. */
@@ -15,7 +15,6 @@ export class Worker implements AsyncDisposable {
   readonly #stopping = new AbortController();
   readonly #deliveries = new Map<Delivery, Promise<void>>();
   readonly #pulling: Promise<void>;
-  #batch: ConsumerMessages | undefined;
 
   private constructor(context: DeliveryContext, room: Room, consumer: Consumer) {
     this.#context = context;
@@ -27,7 +26,7 @@ export class Worker implements AsyncDisposable {
     const pool = context.settings.TOOLYARD_POOL;
     const consumer = await openDurable(context.bus.manager, {
       stream: JOBS_STREAM,
-      name: `pool-${pool}`,
+      name: poolConsumer(pool),
       subject: subjects.job({ pool, workspace: "*", keyId: "*" }),
       leaseMs: LEASE_MS,
     });
@@ -38,9 +37,9 @@ export class Worker implements AsyncDisposable {
     const { signal } = this.#stopping;
     for (let places = await this.#room.available(signal); places > 0; places = await this.#room.available(signal)) {
       try {
-        this.#batch = await consumer.fetch({ max_messages: places, expires: PULL_EXPIRY_MS });
-        if (signal.aborted) this.#batch.stop();
-        for await (const message of this.#batch) this.#accept(message);
+        // Even a stop lets the request run out: a job already on its way would otherwise wait for its lease to end.
+        for await (const message of await consumer.fetch({ max_messages: places, expires: PULL_EXPIRY_MS }))
+          this.#accept(message);
       } catch (err) {
         this.#context.log.warn({ err }, "could not pull jobs");
         await sleep(RETRY_MS);
@@ -61,7 +60,6 @@ export class Worker implements AsyncDisposable {
   /** Takes no more jobs, and finishes those it has; at the deadline the rest go back to the queue. */
   async [Symbol.asyncDispose](): Promise<void> {
     this.#stopping.abort();
-    this.#batch?.stop();
     await this.#pulling;
     using _deadline = setTimeout(() => {
       for (const delivery of this.#deliveries.keys()) delivery.handBack();

@@ -5,7 +5,7 @@ export type FileLimit = z.output<typeof fileLimitSchema>;
 
 export const supervisorMessageSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ready"), id: z.int() }),
-  z.object({ type: z.literal("output") }),
+  z.object({ type: z.literal("output"), is_stderr: z.boolean().optional() }),
   z.object({ type: z.literal("unwritable"), path: z.string(), reason: z.string() }),
   z.object({
     type: z.literal("ended"),

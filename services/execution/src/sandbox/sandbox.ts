@@ -24,7 +24,9 @@ export interface Command {
   variables?: Record<string, string>;
   timeoutMs: number;
   signal?: AbortSignal | undefined;
-  onOutput: (bytes: Buffer) => void;
+  /** Gives standard error a pipe of its own, at the cost of the order between the two. */
+  separatesStreams?: boolean | undefined;
+  onOutput: (bytes: Buffer, isStderr?: boolean) => void;
 }
 
 export type Ending =
@@ -82,6 +84,11 @@ export class Sandbox implements Disposable {
     this.#memory = host.watchMemory(() => this.#stop());
   }
 
+  /** Below the pool's limit, if the job asks for that. */
+  limitMemory(bytes: number | undefined): void {
+    if (bytes) this.#memory.lowerLimit(bytes);
+  }
+
   /** A failure is reported by the next `run` or `collect`. */
   write(path: string, content: Buffer, options: WriteOptions = {}, append = false): void {
     const { returned = false, executable = false, kind, target } = options;
@@ -118,7 +125,16 @@ export class Sandbox implements Disposable {
       onOutput,
     } = command;
     this.#frames.send(
-      { type: "run", program, script, task, variables, search_path: searchPath, last_path: command.lastPath ?? [] },
+      {
+        type: "run",
+        program,
+        script,
+        task,
+        variables,
+        search_path: searchPath,
+        separates_streams: command.separatesStreams,
+        last_path: command.lastPath ?? [],
+      },
       Buffer.from(stdin),
     );
     let hasTimedOut = false;
@@ -129,7 +145,7 @@ export class Sandbox implements Disposable {
     const stop = (): void => this.#stop();
     signal?.addEventListener("abort", stop);
     let frame = await this.#frames.receive();
-    for (; frame?.type === "output"; frame = await this.#frames.receive()) onOutput(frame.body);
+    for (; frame?.type === "output"; frame = await this.#frames.receive()) onOutput(frame.body, frame.is_stderr);
     signal?.removeEventListener("abort", stop);
     clearTimeout(this.#stopTimer);
 

@@ -28,7 +28,7 @@ export function placed(source: Source): Pick<GeneralTool, "files" | "roots"> {
 }
 
 export async function openGeneralTool(
-  { tools, bytecode, registry }: RunContext,
+  { tools, bytecode }: RunContext,
   origin: JobOrigin,
   reference: string,
   trial: Trial | undefined,
@@ -39,7 +39,7 @@ export async function openGeneralTool(
     const { files, roots } = importable(source, tool.name, JSON.parse(tool.entry_json));
     return { ...tool, roots, files: new Map([...files, ...bytecode.for(source, files)]) };
   }
-  await registry.toolRuns.CheckAuthor({ workspace: origin.workspace, key_id: origin.keyId });
+  await tools.requireScope(origin, "configure");
   const { upload, name, entry, variables } = trial;
   const code = importable(await tools.uploadedSource(origin, upload), name, entry);
   return { ...NO_SECRETS, ...code, variables, imports: [], environment_id: upload.environment_id ?? "" };

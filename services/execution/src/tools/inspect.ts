@@ -7,7 +7,7 @@ import { NO_SECRETS, placed } from "./general.ts";
 export async function inspectUpload(context: RunContext, attempt: Attempt, inspect: Inspect): Promise<Outcome> {
   const { origin } = attempt;
   const { upload, targets, example } = inspect;
-  await context.registry.toolRuns.CheckAuthor({ workspace: origin.workspace, key_id: origin.keyId });
+  await context.tools.requireScope(origin, "configure");
   const { files, roots } = placed(await context.tools.uploadedSource(origin, upload));
   const { pins, environment_id = "" } = upload;
   return installThenRun(

@@ -2,7 +2,7 @@ import { type Problem, problemSchema, type Returned, type ToolUse } from "@tooly
 import { formatBytes } from "@toolyard/settings";
 import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
 import { blockResult, judge, statusOf, type Verdict } from "../jobs/endings.ts";
-import type { Output } from "../jobs/output.ts";
+import type { Transcription } from "../jobs/transcription.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { OpenTool } from "./tools.ts";
 
@@ -33,6 +33,7 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: TaskS
   output.hide(tool.secrets);
   noteWithheldSecrets(tool, output);
   const sandbox = resources.use(await templates.take(tool.imports, tool.environment_id));
+  sandbox.limitMemory(attempt.job.limits?.memory_bytes);
   sandbox.write(SCRIPT, tool.code);
   for (const [path, content] of task.files ?? []) sandbox.write(path, content);
 
@@ -57,7 +58,12 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: TaskS
   if (ending.kind === "unwritable") throw new Error(`a tool's source could not be written: ${ending.reason}`);
   if (signal.aborted) return { status: "cancelled", exit_code: null, blocks: [], files: [], tools: usesOf(tool) };
 
-  const verdict = judge(ending, { kind: "timeout", seconds: task.timeoutSeconds }, settings);
+  const verdict = judge(
+    ending,
+    { kind: "timeout", seconds: task.timeoutSeconds },
+    settings,
+    attempt.job.limits?.memory_bytes,
+  );
   const blocks = [blockResult(ending, verdict, startedAt, output)];
   const { value_json, problem } = interpret(verdict, await readResult(sandbox, limits), maxBytes);
   const final = { ...verdict, exitCode: verdict.exitCode || (problem ? 1 : 0) };
@@ -74,7 +80,10 @@ export function failedWith(tool: Pick<TaskSubject, "use">, problem: Problem): Ou
   return { status: "failed", exit_code: 1, blocks: [], files: [], tools: usesOf(tool), returned };
 }
 
-export function noteWithheldSecrets({ withheldSecrets }: Pick<OpenTool, "withheldSecrets">, output: Output): void {
+export function noteWithheldSecrets(
+  { withheldSecrets }: Pick<OpenTool, "withheldSecrets">,
+  output: Transcription,
+): void {
   for (const name of withheldSecrets) output.note(`${name} is not set: the vault lacks it, or it is not granted.`);
 }
 

@@ -1,5 +1,13 @@
+import { ToolyardError } from "@toolyard/errors";
 import type { Bus, JobOrigin, ToolUse, Upload } from "@toolyard/jobs";
-import type { RegistryClient, ResolvedTool, ToolQuery } from "@toolyard/rpc";
+import {
+  type Caller,
+  type RegistryClient,
+  type ResolvedTool,
+  requireScope,
+  type Scope,
+  type ToolQuery,
+} from "@toolyard/rpc";
 import { MiB } from "@toolyard/settings";
 import { readSource, type Source, type SourceLimits } from "@toolyard/sources";
 import { objectKeys, type Store } from "@toolyard/store";
@@ -30,6 +38,7 @@ const CACHED_CODE_BYTES = 256 * MiB;
 /** Fetches tools, with their secrets, over gRPC: secrets never travel on the bus. */
 export class Tools implements Disposable {
   readonly #opened: ToolCache<OpenTool>;
+  readonly #callers: ToolCache<Caller>;
   // Code is named by its content, so it is never stale.
   readonly #typedCode: LRUCache<string, TypedCode>;
   readonly #sources: LRUCache<string, Source, { key: string; filename: string }>;
@@ -49,6 +58,7 @@ export class Tools implements Disposable {
       sizeCalculation: ({ files }) => files.values().reduce((total, file) => total + file.length, 1),
       fetchMethod: async (_, __, { context }) => readSource(context.filename, await store.get(context.key), limits),
     });
+    this.#callers = new ToolCache(bus, (query) => registry.toolRuns.FindCaller(query));
     this.#opened = new ToolCache(bus, async (query) => {
       const opened = await registry.toolRuns.OpenTool(query);
       const tool = opened.tool as ResolvedTool;
@@ -63,8 +73,14 @@ export class Tools implements Disposable {
     });
   }
 
-  open({ workspace, keyId }: JobOrigin, query: Query): Promise<OpenTool> {
-    return this.#opened.get({ ...query, workspace, key_id: keyId });
+  async open({ workspace, keyId, pool }: JobOrigin, query: Query): Promise<OpenTool> {
+    const tool = await this.#opened.get({ ...query, workspace, key_id: keyId });
+    if (!tool.pool || tool.pool === pool) return tool;
+    throw new ToolyardError("forbidden", `The tool "${tool.name}" runs only in the pool "${tool.pool}".`);
+  }
+
+  async requireScope({ workspace, keyId }: JobOrigin, scope: Scope): Promise<void> {
+    requireScope(await this.#callers.get({ workspace, key_id: keyId }), [scope]);
   }
 
   async openTyped(origin: JobOrigin, query: Query): Promise<OpenTool & TypedCode> {
@@ -84,6 +100,7 @@ export class Tools implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    this.#callers[Symbol.dispose]();
     this.#opened[Symbol.dispose]();
   }
 }

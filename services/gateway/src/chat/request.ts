@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { DEFAULT_TIMEOUT_SECONDS, DEFAULT_TOTAL_TIMEOUT_SECONDS, timeoutSchema } from "@toolyard/jobs";
+import { DEFAULT_TIMEOUT_SECONDS, DEFAULT_TOTAL_TIMEOUT_SECONDS, timeoutSchema, tokenSchema } from "@toolyard/jobs";
 import { z } from "zod";
 import { fileIdSchema } from "../files/schemas.ts";
 import { listOf, parseInput } from "../http/validation.ts";
@@ -36,7 +36,7 @@ export const chatRequestSchema = z.object({
     .describe(`Seconds for all blocks; ${DEFAULT_TOTAL_TIMEOUT_SECONDS} by default`),
   agent_files: listOf(fileIdSchema, MAX_INPUT_FILES).nullish().describe("Ids of files to place in the working folder"),
   stdin: z.string().nullish().describe("The standard input of each block"),
-  pool: notAvailable,
+  pool: tokenSchema.nullish().describe("An executor pool that the workspace may use"),
   container: notAvailable,
 });
 export type ChatRequest = z.output<typeof chatRequestSchema>;

@@ -1,7 +1,6 @@
 import { readBlocks } from "@toolyard/blocks";
 import { ToolyardError } from "@toolyard/errors";
 import { newJob, throwIfUnfinished } from "@toolyard/jobs";
-import { generalToolQuery } from "@toolyard/tools";
 import type { FastifyRequest } from "fastify";
 import type { Gateway } from "../gateway.ts";
 import { runForRequest } from "../http/jobs.ts";
@@ -11,33 +10,23 @@ import { type ChatRequest, lastUserText } from "./request.ts";
 
 /** Runs the blocks of a request's last user message as one job. */
 export async function runCode(
-  { settings, registry, jobs, tools }: Gateway,
+  gateway: Gateway,
   { id: request_id, body, caller, exchange }: FastifyRequest<{ Body: ChatRequest }>,
   progress?: Progress,
 ): Promise<Outcome> {
+  const { settings } = gateway;
   const found = readBlocks(lastUserText(body), settings.TOOLYARD_MAX_BLOCKS);
   if (found.kind === "too_many_blocks") {
     const message = `The message has more than ${settings.TOOLYARD_MAX_BLOCKS} code blocks (TOOLYARD_MAX_BLOCKS).`;
     throw new ToolyardError("too_large", message, { param: "messages" });
   }
   const files = [...new Set(body.agent_files)];
-  // The executor would find these faults too, but by then a stream's status has been sent.
-  if (files.length > 0) {
-    await registry.files.GetFiles({ workspace: caller.workspace, ids: files }).catch((error: ToolyardError) => {
-      throw error.code === "not_found"
-        ? new ToolyardError("not_found", error.message, { param: "agent_files" })
-        : error;
-    });
-  }
   if (found.kind !== "blocks") {
     const output = `${found.message}\n`;
     progress?.onOutput(output);
     return { jobId: null, exitCode: 1, output, blocks: [], files: [] };
   }
 
-  for (const { tool, execute } of found.blocks) {
-    if (tool && execute) await tools.get({ workspace: caller.workspace, key_id: caller.id, ...generalToolQuery(tool) });
-  }
   const job = newJob({
     request_id,
     blocks: found.blocks,
@@ -47,7 +36,7 @@ export async function runCode(
     total_timeout_seconds: body.autogen_total_timeout ?? undefined,
     stream_output: progress !== undefined,
   });
-  const result = await runForRequest(jobs, { caller, exchange }, job, progress);
+  const result = await runForRequest(gateway, { caller, exchange }, job, { ...progress, pool: body.pool });
   throwIfUnfinished(result);
   const { id: jobId, exit_code: exitCode, transcript, blocks } = result;
   return { jobId, exitCode, output: transcript.output, blocks, files: result.files };

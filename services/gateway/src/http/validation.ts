@@ -1,12 +1,11 @@
 import { ToolyardError } from "@toolyard/errors";
-import { parseExact } from "@toolyard/exact-json";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 
 declare module "fastify" {
   interface FastifyContextConfig {
-    /** The body holds values for a tool, whose numbers must keep every digit. */
-    hasExactNumbers?: boolean;
+    /** For a body with values for a tool, whose numbers must keep every digit. */
+    readJson?: (text: string) => unknown;
   }
 }
 
@@ -17,7 +16,7 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 export function readJsonBodies(app: FastifyInstance): void {
   app.removeAllContentTypeParsers();
   app.addContentTypeParser<Buffer>("application/json", { parseAs: "buffer" }, (request, bytes, done) => {
-    const parse = request.routeOptions.config.hasExactNumbers ? parseExact : JSON.parse;
+    const parse = request.routeOptions.config.readJson ?? JSON.parse;
     let body: unknown;
     try {
       body = bytes.length > 0 ? parse(utf8.decode(bytes)) : undefined;

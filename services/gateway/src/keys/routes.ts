@@ -1,6 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { tokenSchema } from "@toolyard/jobs";
-import { DEFAULT_WORKSPACE, type KeyReach, type KeyRecord, SCOPES } from "@toolyard/rpc";
+import { DEFAULT_WORKSPACE, isOperator, type KeyReach, type KeyRecord, SCOPES } from "@toolyard/rpc";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -108,9 +108,8 @@ export function keyRoutes(app: App, { registry, keys }: Gateway): void {
   );
 }
 
-/** The operator's admin keys are those of the default workspace. One made for another workspace stays inside it. */
-function reachOf({ workspace }: KeyRecord): KeyReach {
-  return { workspace, every_workspace: workspace === DEFAULT_WORKSPACE };
+function reachOf(caller: KeyRecord): KeyReach {
+  return { workspace: caller.workspace, every_workspace: isOperator(caller) };
 }
 
 function toKeyObject({ expires_at, last_used_at, setting, ...key }: KeyRecord): z.input<typeof keySchema> {

@@ -1,6 +1,5 @@
 import { setTimeout } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
-import { DEFAULT_POOL } from "@toolyard/jobs";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -38,7 +37,7 @@ export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
         },
       },
       async () => {
-        if (!jobs.canRunJobs(DEFAULT_POOL)) throw new ToolyardError("unavailable", "No executor can be reached.");
+        if (!jobs.canRunJobs()) throw new ToolyardError("unavailable", "No executor can be reached.");
         if (!(await registryAnswers())) {
           throw new ToolyardError(
             "unavailable",

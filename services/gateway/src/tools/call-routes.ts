@@ -1,5 +1,5 @@
+import { parseExact } from "@toolyard/exact-json";
 import { callSchema, newJob } from "@toolyard/jobs";
-import type { Caller, ResolvedTool } from "@toolyard/rpc";
 import {
   functionDefinitionSchema,
   runResultJson,
@@ -18,14 +18,11 @@ const invokeSchema = z.strictObject({
   version: callSchema.shape.version.nullable(),
 });
 
-export function callRoutes(app: App, { tools, jobs }: Gateway): void {
-  const resolve = ({ workspace, id }: Caller, tool: string, version?: number): Promise<ResolvedTool> =>
-    tools.get({ workspace, key_id: id, tool, version, tool_type: "code" });
-
+export function callRoutes(app: App, gateway: Gateway): void {
   app.post(
     `${TOOLS}/:id/invoke`,
     {
-      config: { access: ["chat"], hasExactNumbers: true },
+      config: { access: ["chat"], readJson: parseExact },
       schema: {
         operationId: "invokeTool",
         summary: "Call a published typed tool",
@@ -35,10 +32,12 @@ export function callRoutes(app: App, { tools, jobs }: Gateway): void {
       },
     },
     async (request, reply) => {
-      const { caller, params, body } = request;
-      const { id: tool, version } = await resolve(caller, params.id, body.version ?? undefined);
-      const job = newJob({ request_id: request.id, call: { tool, version, arguments: body.arguments } });
-      return relay(reply, { json: runResultJson(toRunResult(await runForRequest(jobs, request, job))) });
+      const { params, body } = request;
+      const job = newJob({
+        request_id: request.id,
+        call: { tool: params.id, version: body.version ?? undefined, arguments: body.arguments },
+      });
+      return relay(reply, { json: runResultJson(toRunResult(await runForRequest(gateway, request, job))) });
     },
   );
 
@@ -54,6 +53,7 @@ export function callRoutes(app: App, { tools, jobs }: Gateway): void {
         response: { 200: functionDefinitionSchema },
       },
     },
-    async ({ caller, params, query }) => toFunctionDefinition(await resolve(caller, params.id, query.version)),
+    async ({ caller: { workspace, id: key_id }, params, query: { version } }) =>
+      toFunctionDefinition(await gateway.tools.get({ workspace, key_id, tool: params.id, version, tool_type: "code" })),
   );
 }

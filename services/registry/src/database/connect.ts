@@ -20,6 +20,8 @@ export async function connectToMongo(settings: SettingsOf<typeof databaseSetting
       appName: "toolyard-registry",
       serverSelectionTimeoutMS: SERVER_WAIT_MS,
       ignoreUndefined: true,
+      // By default a write is acknowledged before it is on disk, and a crash of the server would lose it.
+      writeConcern: { w: "majority", journal: true },
     });
   } catch (cause) {
     const message = `Cannot connect to MongoDB (TOOLYARD_MONGO_URL): ${(cause as Error).message}`;

@@ -19,12 +19,12 @@ export async function insertMissing<T extends Document>(
   documents: OptionalUnlessRequiredId<T>[],
 ): Promise<void> {
   if (documents.length === 0) return;
-  try {
-    await collection.insertMany(documents, { ordered: false });
-  } catch (error) {
-    const refusals = error instanceof MongoBulkWriteError ? [error.writeErrors].flat() : [];
-    if (refusals.length === 0 || refusals.some(({ code }) => code !== DUPLICATE_KEY)) throw error;
-  }
+  await collection.insertMany(documents, { ordered: false }).catch(ignoreDuplicates);
+}
+
+export function ignoreDuplicates(error: unknown): void {
+  const refusals = error instanceof MongoBulkWriteError ? [error.writeErrors].flat() : [];
+  if (refusals.length === 0 || refusals.some(({ code }) => code !== DUPLICATE_KEY)) throw error;
 }
 
 export function isDuplicateKey(error: unknown): boolean {

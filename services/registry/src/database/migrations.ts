@@ -26,13 +26,25 @@ const migrations: Migration[] = [
         .collection("files")
         .createIndexes([
           { key: { workspace: 1, created_at: 1, _id: 1 } },
+          { key: { expires_at: 1 }, sparse: true },
+          { key: { deleted_at: 1 }, sparse: true },
           { key: { workspace: 1, purpose: 1, created_at: 1, _id: 1 } },
         ]),
   },
   {
     number: 3,
     name: "index executions",
-    apply: (database) => database.collection("executions").createIndex({ workspace: 1, finished_at: 1, _id: 1 }),
+    apply: (database) =>
+      database.collection("executions").createIndexes([
+        { key: { workspace: 1, queued_at: 1, _id: 1 } },
+        {
+          key: { workspace: 1, label: 1, queued_at: 1, _id: 1 },
+          partialFilterExpression: { label: { $exists: true } },
+        },
+        { key: { workspace: 1, status: 1, queued_at: 1, _id: 1 } },
+        { key: { is_dead_letter: 1, queued_at: 1 }, partialFilterExpression: { is_dead_letter: true } },
+        { key: { finished_at: 1 } },
+      ]),
   },
   {
     number: 4,

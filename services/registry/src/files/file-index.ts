@@ -1,5 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { jobIdOfFile, type Results } from "@toolyard/jobs";
+import { objectKeys, type Store } from "@toolyard/store";
 import type { Collection, Db, Filter } from "mongodb";
 import { insertMissing, scopedId } from "../database/documents.ts";
 import type { FinishedJob } from "../history/result-feed.ts";
@@ -96,6 +97,16 @@ export class FileIndex {
 
   async markDeleted(workspace: string, id: string): Promise<void> {
     await this.#files.updateOne({ _id: scopedId(workspace, id) }, { $set: { deleted_at: new Date() } });
+  }
+
+  /** The bytes go first, so that a sweep that is cut short leaves none without its record. */
+  async removeExpired(store: Store): Promise<void> {
+    for await (const { _id, workspace, id } of this.#files.find({ expires_at: { $lte: new Date() } })) {
+      await store.remove(objectKeys.file(workspace, id));
+      await this.#files.deleteOne({ _id });
+    }
+    // By then the job's result, which could bring the file back, has left the bus.
+    await this.#files.deleteMany({ deleted_at: { $lt: new Date(Date.now() - 2 * DAY_MS) } });
   }
 
   async #beyond(workspace: string, id: string, oldestFirst: boolean): Promise<Filter<FileDocument>> {

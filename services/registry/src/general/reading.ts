@@ -25,8 +25,8 @@ export async function readUpload(
   return targets.map((target, index) => {
     const description = analysis.tools[index] ?? { fault: "No function was found" };
     if ("fault" in description) return { target, fault: `${description.fault}.` };
-    const { entry, imports, missing_modules } = description;
-    const general = { entry, imports, missing_modules, importable: importableOf(description, analysis.importable) };
+    const { entry, imports, warnings } = description;
+    const general = { entry, imports, warnings, importable: importableOf(description, analysis.importable) };
     return { target, description, built: { environment, general } };
   });
 }

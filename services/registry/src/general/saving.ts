@@ -6,6 +6,7 @@ import type { NewTool, ToolChanges } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import { type Content, currentBuild, type ToolDocument } from "../tools/documents.ts";
 import { createTool, type Prepared, updateTool } from "../tools/drafts.ts";
+import { isPublished } from "../tools/gates.ts";
 import { publishTool } from "../tools/publishing.ts";
 import { readUpload, requireUsable } from "./reading.ts";
 import { checkName, soleTarget } from "./targets.ts";
@@ -44,7 +45,11 @@ export async function editTool(
     };
   }
   const updated = await updateTool(registry, caller, tool._id, fields, prepared);
-  return updated.published_count > 0 ? published(registry, caller, updated) : updated;
+  // After a rollback, or over an unpublished upload, an edit of something else must not put the draft's code live.
+  const wasLive = isPublished(tool) && tool.live_version === tool.published_count;
+  return wasLive || (tool.published_count > 0 && fields.code_src !== undefined)
+    ? published(registry, caller, updated)
+    : updated;
 }
 
 async function readPasted(

@@ -75,7 +75,8 @@ async function readUnzipped(
   const { targets, skipped } = unzippedTargets(source);
   if (targets.length > MAX_TOOLS)
     throw new ToolyardError("too_large", `The ZIP has more than the limit of ${MAX_TOOLS} tools.`);
-  const renamed = givenName ? targets.map(({ path }) => ({ name: checkName(givenName), path })) : [];
+  const isTaken = targets.some(({ name }) => name === givenName);
+  const renamed = givenName && !isTaken ? targets.map(({ path }) => ({ name: checkName(givenName), path })) : [];
   const readings = await readUpload(registry, caller, upload, [...targets, ...renamed]);
   const isUsable = (reading: Reading): reading is Usable => !("fault" in reading);
   const named = readings.slice(targets.length).find(isUsable);
@@ -84,8 +85,6 @@ async function readUnzipped(
     const reading = named && named.target.path === own.target.path ? named : own;
     const name = own.target.path?.slice(source.wrapper.length) ?? "";
     if (!isUsable(reading)) skipped.push({ name, reason: reading.fault });
-    else if (reading !== named && reading.target.name === named?.target.name)
-      skipped.push({ name, reason: "Its name was given to the first file." });
     else usable.push(reading);
   }
   if (usable.length > 0) return { usable, skipped };
@@ -127,7 +126,7 @@ async function promptFor(
   { system_prompt, generate_prompt, description = old?.draft.description ?? "" }: UploadOptions,
 ): Promise<string | undefined> {
   if (system_prompt?.trim()) return system_prompt;
-  if (old && (!generate_prompt || old.draft.bundle === upload.bundle)) return undefined;
+  if (old && !generate_prompt) return undefined;
   if (!generate_prompt) throw promptNeeded();
   const draft = await prompts.draftNow(caller, { upload, target, description }).catch(() => undefined);
   const untried = { program: tool.examples[0] ?? "", fault: "it could not be tried" };

@@ -1,17 +1,17 @@
-import type { CompletedEvent } from "@toolyard/jobs";
-import type { Collection, Db } from "mongodb";
-import { insertMissing, scopedId } from "../database/documents.ts";
+import { ToolyardError } from "@toolyard/errors";
+import type { CompletedEvent, PendingJob } from "@toolyard/jobs";
+import { objectKeys, type Store } from "@toolyard/store";
+import type { Collection, Db, Filter } from "mongodb";
+import { ignoreDuplicates, insertMissing, scopedId } from "../database/documents.ts";
 import type { FinishedJob } from "./result-feed.ts";
 
-interface ExecutionDocument extends Omit<CompletedEvent, "queued_at" | "started_at" | "finished_at"> {
-  _id: string;
-  workspace: string;
-  queued_at: Date;
-  started_at: Date | null;
-  finished_at: Date;
-}
+export type JobRecord = (PendingJob | CompletedEvent) & { workspace: string };
+type ExecutionDocument = JobRecord & { _id: string };
+export type HistoryFilter = Filter<ExecutionDocument>;
 
-/** One document for each finished job. */
+const PENDING = { $in: ["queued", "running"] } as const;
+
+/** One document for each job. A finished job's never changes, so a late or repeated message harms nothing. */
 export class History {
   readonly #executions: Collection<ExecutionDocument>;
 
@@ -19,19 +19,64 @@ export class History {
     this.#executions = database.collection("executions");
   }
 
-  /** Adding a job again changes nothing. */
-  add(jobs: FinishedJob[]): Promise<void> {
-    return insertMissing(this.#executions, jobs.map(toDocument));
+  addQueued(jobs: JobRecord[]): Promise<void> {
+    return insertMissing(
+      this.#executions,
+      jobs.map((job) => ({ _id: scopedId(job.workspace, job.id), ...job })),
+    );
   }
-}
 
-function toDocument({ workspace, result }: FinishedJob): ExecutionDocument {
-  return {
-    ...result,
-    _id: scopedId(workspace, result.id),
-    workspace,
-    queued_at: new Date(result.queued_at),
-    started_at: result.started_at === null ? null : new Date(result.started_at),
-    finished_at: new Date(result.finished_at),
-  };
+  async markRunning(jobs: { workspace: string; id: string; started_at: number }[]): Promise<void> {
+    if (jobs.length === 0) return;
+    const updates = jobs.map(({ workspace, id, started_at }) => ({
+      updateOne: {
+        filter: { _id: scopedId(workspace, id), status: PENDING },
+        update: { $set: { status: "running" as const, started_at } },
+      },
+    }));
+    await this.#executions.bulkWrite(updates, { ordered: false });
+  }
+
+  async addFinished(jobs: FinishedJob[]): Promise<void> {
+    if (jobs.length === 0) return;
+    const replacements = jobs.map(({ workspace, result }) => ({
+      replaceOne: {
+        filter: { _id: scopedId(workspace, result.id), status: PENDING },
+        replacement: { ...result, workspace },
+        upsert: true,
+      },
+    }));
+    await this.#executions.bulkWrite(replacements, { ordered: false }).catch(ignoreDuplicates);
+  }
+
+  find(workspace: string, id: string): Promise<JobRecord | null> {
+    return this.#executions.findOne({ _id: scopedId(workspace, id) }, { projection: { _id: 0 } });
+  }
+
+  /** Newest first. */
+  async list(filter: HistoryFilter, after: string, limit: number, withTranscripts: boolean): Promise<JobRecord[]> {
+    const last = after
+      ? await this.#executions.findOne(
+          filter.workspace ? { _id: scopedId(String(filter.workspace), after) } : { ...filter, id: after },
+        )
+      : undefined;
+    if (last === null) throw new ToolyardError("not_found", `No execution has the id "${after}".`, { param: "after" });
+    const older = last && {
+      queued_at: { $lte: last.queued_at },
+      $nor: [{ queued_at: last.queued_at, _id: { $gte: last._id } }],
+    };
+    const projection = withTranscripts ? { _id: 0 } : { _id: 0, transcript: 0 };
+    return this.#executions
+      .find({ ...filter, ...older }, { sort: { queued_at: -1, _id: -1 }, limit, projection })
+      .toArray();
+  }
+
+  /** Stored transcripts go first, so that a sweep that is cut short leaves none without its record. */
+  async removeFinishedBefore(time: number, store: Store): Promise<void> {
+    const expired = { finished_at: { $lt: time } };
+    for await (const job of this.#executions.find({ ...expired, transcript: null })) {
+      if ("attempt" in job) await store.remove(objectKeys.transcript(job.workspace, job.id, job.attempt));
+    }
+    await this.#executions.deleteMany(expired);
+  }
 }

@@ -35,7 +35,7 @@ export interface Built {
   environment?: Environment | undefined;
   argument_schema_json?: string | undefined;
   output_schema_json?: string | undefined;
-  general?: { entry: Entry; imports: string[]; missing_modules: string[]; importable: Importable } | undefined;
+  general?: { entry: Entry; imports: string[]; warnings: string[]; importable: Importable } | undefined;
 }
 
 export interface VersionDocument {
@@ -64,6 +64,7 @@ export interface ToolDocument {
   owner: string;
   enable_by_default: boolean;
   allowed_callers: string[];
+  pool?: string | undefined;
   /** Every write names the count that it read, so that none is lost. */
   writes: number;
   revision: number;

@@ -75,6 +75,7 @@ export async function createTool(
 ): Promise<ToolDocument> {
   const { workspace, owner } = caller;
   const draft = { ...EMPTY, ...(await contentFrom(registry, workspace, { code_src: "", ...fields }, prepared)) };
+  requireDeclared(fields.secret_aliases, draft);
   const now = new Date();
   const tool = await registry.tools.insert({
     _id: randomUUID(),
@@ -85,6 +86,7 @@ export async function createTool(
     owner,
     enable_by_default: fields.enable_by_default ?? false,
     allowed_callers: fields.allowed_callers ?? [],
+    pool: fields.pool ?? undefined,
     writes: 0,
     revision: 1,
     draft,
@@ -119,13 +121,22 @@ export async function updateTool(
       const message = `Only its owner (${tool.owner}) or an admin can change who may call a tool.`;
       throw new ToolyardError("forbidden", message, { param: "allowed_callers" });
     }
+    const pool = fields.pool === undefined ? tool.pool : (fields.pool ?? undefined);
     const draft = { ...tool.draft, ...changed };
+    requireDeclared(fields.secret_aliases, draft);
     const build = prepared ? { ...prepared.built, hash: buildHash(draft) } : tool.build;
     const edit = await edited(registry, caller, tool, draft, fields.declared_secrets);
-    return { ...edit, build, name, taken_name: name, enable_by_default, allowed_callers };
+    return { ...edit, build, name, taken_name: name, enable_by_default, allowed_callers, pool };
   });
   const sent = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : name));
   return noted(registry, caller, "tool.updated", updated, { fields: sent });
+}
+
+function requireDeclared(aliases: ToolChanges["secret_aliases"], { declared_secrets }: Content): void {
+  const undeclared = Object.values(aliases ?? {}).find((name) => !declared_secrets.includes(name));
+  if (!undeclared) return;
+  const message = `secret_aliases is {VARIABLE: SECRET}, and ${undeclared} is not among declared_secrets.`;
+  throw new ToolyardError("validation_failed", message, { param: "secret_aliases" });
 }
 
 /** The version was built and proven when it was published, and the draft is so again. */

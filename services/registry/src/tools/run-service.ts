@@ -83,6 +83,7 @@ export function toolRunService(
       filename: content.filename ?? "",
       system_prompt: content.system_prompt,
       entry_json: JSON.stringify(built.general?.entry ?? null),
+      pool: tool.pool ?? "",
       imports: built.general?.imports ?? [],
     };
     return { resolved, runnable };
@@ -102,11 +103,7 @@ export function toolRunService(
   return {
     ResolveTool: async (query) => (await resolve(query, ["chat", "configure"])).resolved,
 
-    async CheckAuthor({ workspace, key_id }) {
-      const caller = await findKey(workspace, key_id);
-      requireScope(caller, ["configure"]);
-      return caller;
-    },
+    FindCaller: ({ workspace, key_id }) => findKey(workspace, key_id),
 
     async OpenTool(query) {
       const { resolved, runnable } = await resolve(query, ["chat"]);

@@ -21,13 +21,13 @@ interface BuildValue {
   output_schema?: JsonObject;
 }
 
-export const originOf = ({ workspace, id }: Caller): JobOrigin => ({ pool: DEFAULT_POOL, workspace, keyId: id });
+export const originOf = ({ workspace, id }: Caller, pool = DEFAULT_POOL): JobOrigin => ({ pool, workspace, keyId: id });
 
 export async function buildTool(registry: Registry, caller: Caller, id: string, jobId?: string): Promise<BuildOutcome> {
   const { tools, objects, jobs } = registry;
-  const { _id, draft } = requireTyped(await tools.get(caller.workspace, id));
+  const { _id, draft, pool } = requireTyped(await tools.get(caller.workspace, id));
   const job = newJob({ id: jobId, build: { tool: _id, draft: contentHash(draft) }, stream_output: !!jobId });
-  const result = await jobs.run(originOf(caller), job);
+  const result = await jobs.run(originOf(caller, pool), job);
   throwIfUnfinished(result);
   const { output: log, returned } = result.transcript;
   const problem = returned?.problem ?? null;
@@ -63,7 +63,7 @@ export async function testTool(
   }
   const tested = contentHash(tool.draft);
   const job = newJob({ call: { tool: tool._id, draft: tested, arguments: input } });
-  const result = toRunResult(await jobs.run(originOf(caller), job));
+  const result = toRunResult(await jobs.run(originOf(caller, tool.pool), job));
   await tools.change(caller.workspace, tool._id, async ({ draft, proven_hash }) => {
     if (contentHash(draft) !== tested) return undefined;
     return { last_run_status: result.status, proven_hash: result.status === "succeeded" ? tested : proven_hash };

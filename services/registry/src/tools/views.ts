@@ -49,10 +49,7 @@ export async function codeOf(
 
 function warningsOf({ name, draft, build }: ToolDocument): string[] {
   if (!build?.general) return [];
-  const missing = build.general.missing_modules.map(
-    (it) => `The code imports ${it}, which is not installed. Pin it in \`dependencies\`.`,
-  );
-  return [...missing, ...checkPrompt(name, draft.system_prompt, build.general.importable)];
+  return [...build.general.warnings, ...checkPrompt(name, draft.system_prompt, build.general.importable)];
 }
 
 export async function toDetail(registry: Registry, caller: Caller, tool: ToolDocument): Promise<ToolDetail> {
@@ -64,6 +61,7 @@ export async function toDetail(registry: Registry, caller: Caller, tool: ToolDoc
     ...toRow(tool),
     ...contentFields(tool.draft, tool.build),
     code_src: code,
+    pool: tool.pool ?? null,
     allowed_callers: tool.allowed_callers,
     warnings: warningsOf(tool),
     organisation_id: tool.workspace,

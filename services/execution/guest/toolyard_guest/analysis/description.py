@@ -15,11 +15,9 @@ _MOST_DOC_LENGTH = 6000
 def describe(modules: Modules, target: dict[str, Any], importable: set[str], example: str | None) -> dict[str, Any]:
     name: str = target["name"]
     own_module = modules.named_by(target["path"]) if target.get("path") else None
-    for hiding in filter(None, (name, own_module)):
+    for hiding, what in ((name, "tool"), (own_module, "file")):
         if hiding in importable:
-            raise Unusable(
-                f'"{hiding}" would hide the module of that name that Python already has. Choose another name'
-            )
+            raise Unusable(f'"{hiding}" would hide the module of that name that Python already has. Rename the {what}')
     module, attribute, home, node = _find_entry(modules, name, own_module)
     reached = modules.reached_from(module)
     trees = [modules.tree(it) for it in reached]
@@ -49,10 +47,26 @@ def describe(modules: Modules, target: dict[str, Any], importable: set[str], exa
         "variables": variables_read(trees),
         "writes": files_written(trees)[:_MOST_LISTED],
         "imports": sorted(it for it in imports if it.partition(".")[0] not in local),
-        "missing_modules": sorted({it.partition(".")[0] for it in at_load} - local - importable - {""}),
+        "warnings": _warnings(
+            name, import_from, import_name, local, {it.partition(".")[0] for it in at_load}, importable
+        ),
         "examples": examples.programs(import_from, import_name, ast.get_docstring(documented) or ""),
         "example_fault": call_fault(example, {import_name, attribute}, node) if example else None,
     }
+
+
+def _warnings(
+    name: str, module: str, function: str, local: set[str], at_load: set[str], importable: set[str]
+) -> list[str]:
+    missing, hidden = sorted(at_load - local - importable - {""}), sorted(local & importable)
+    return [
+        *(f"The code imports {it}, which is not installed. Pin it in `dependencies`." for it in missing),
+        *(f"The upload's {it} hides the module of that name, also from libraries that need it." for it in hidden),
+        *(
+            [f"A package has the tool's name, so it is imported with `from {module} import {function}`."]
+            * (module != name)
+        ),
+    ]
 
 
 def _find_entry(modules: Modules, name: str, own_module: str | None) -> tuple[str, str, str, ast.stmt]:

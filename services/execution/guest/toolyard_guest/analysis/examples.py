@@ -63,7 +63,10 @@ class Examples:
         for make_call in calls:
             self._imports, self._set_up = [f"from {module} import {name}"], []
             call = make_call()
-            if isinstance(self._function, ast.AsyncFunctionDef):
+            if self._function and any(isinstance(it, ast.Yield | ast.YieldFrom) for it in ast.walk(self._function)):
+                # A generator runs only as it is read.
+                call = f"list({call})"
+            elif isinstance(self._function, ast.AsyncFunctionDef):
                 call = self._needing("import asyncio", f"asyncio.run({call})")
             imports = sorted(dict.fromkeys(self._imports), key=lambda it: not it.startswith("import"))
             programs.append("\n".join([*imports, "", *self._set_up, f"result = {call}", "print(result)"]))

@@ -1,0 +1,57 @@
+/** nats-server's accounts: for the server that `up` runs, and as text for an operator's own. */
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { ToolyardError } from "@toolyard/errors";
+import { ACCOUNT, publisherAccount, servicesAccount, tokenSchema } from "@toolyard/jobs";
+import type { Environment } from "@toolyard/settings";
+import { CONNECTIONS_FILE, dataHome, newPassword, writePrivately } from "./data-folder.ts";
+
+export const PUBLISHERS_FILE = "nats-publishers.json";
+export const NATS_PID_FILE = "nats.pid";
+export const NATS_CONFIG_FILE = "nats.conf";
+
+export const variableName = (service: string): string => service.toUpperCase().replaceAll("-", "_");
+
+/** `toolyard nats-config` */
+export function accountsConfig(): string {
+  const account = servicesAccount((user) => `$TOOLYARD_NATS_PASSWORD_${variableName(user)}`);
+  // Without quotes, nats-server reads a value from its environment.
+  return `accounts: ${JSON.stringify({ [ACCOUNT]: account }, null, 2).replace(/"(\$TOOLYARD_\w+)"/g, "$1")}`;
+}
+
+/** `toolyard nats-user`: gives the settings for the publisher. Asking again replaces the password. */
+export async function addPublisher(
+  environment: Environment,
+  workspace: string,
+  keyId: string,
+  printOnly: boolean,
+): Promise<string> {
+  if (![workspace, keyId].every((part) => tokenSchema.safeParse(part).success)) {
+    throw new ToolyardError(
+      "invalid_request",
+      "Give the workspace and the key's id (key-...), as POST /v1/keys answers them.",
+    );
+  }
+  const password = newPassword();
+  const accounts = { [`PUBLISHER_${keyId}`]: publisherAccount({ workspace, keyId }, password) };
+  if (printOnly) return JSON.stringify(accounts, null, 2).slice(1, -1);
+
+  const home = dataHome(environment);
+  const read = (name: string): Promise<string> => readFile(join(home, name), "utf8");
+  const [, pid, config] = await Promise.all([CONNECTIONS_FILE, NATS_PID_FILE, NATS_CONFIG_FILE].map(read)).catch(() => {
+    throw new ToolyardError(
+      "unavailable",
+      `\`toolyard up\` is not running NATS on ${home}. For a server of your own, add --print.`,
+    );
+  });
+  const known = JSON.parse(await read(PUBLISHERS_FILE).catch(() => "{}"));
+  await writePrivately(join(home, PUBLISHERS_FILE), JSON.stringify({ ...known, ...accounts }));
+  const current = JSON.parse(config ?? "");
+  await writePrivately(
+    join(home, NATS_CONFIG_FILE),
+    JSON.stringify({ ...current, accounts: { ...current.accounts, ...accounts } }, null, 2),
+  );
+  process.kill(Number(pid), "SIGHUP");
+  const subject = `toolyard.jobs.default.${workspace}.${keyId}`;
+  return `NATS_URL=nats://${current.listen}\nNATS_USER=${keyId}\nNATS_PASSWORD=${password}\nJOBS_SUBJECT=${subject}`;
+}

@@ -1,0 +1,84 @@
+/** Who may do what on the bus, in the terms of nats-server's configuration. */
+import type { JobOrigin } from "./job.ts";
+import { CLAIMS_STREAM, JOBS_STREAM, PROMPTS_STREAM, RESULTS_STREAM } from "./streams.ts";
+import { subjects } from "./subjects.ts";
+
+export const ACCOUNT = "TOOLYARD";
+
+/** Each user has an inbox of its own, so that none can read another's answers. */
+export const inboxOf = (user: string): string => `_INBOX_${user}`;
+
+const anyJob = subjects.job({ pool: "*", workspace: "*", keyId: "*" });
+const anyCancel = subjects.cancel("*", "*");
+const anyEvent = subjects.event("*", "*", "*");
+const anyResult = subjects.result("*", "*");
+const reading = (stream: string): string[] => [`$JS.API.STREAM.MSG.GET.${stream}`, `$JS.API.STREAM.INFO.${stream}`];
+const consuming = (stream: string): string[] => [
+  ...["CREATE", "DURABLE.CREATE", "INFO", "MSG.NEXT"].map((verb) => `$JS.API.CONSUMER.${verb}.${stream}.>`),
+  "$JS.ACK.>",
+];
+const sendingJobs = {
+  publish: [anyJob, anyCancel, anyResult, subjects.rollCall, ...reading(RESULTS_STREAM)],
+  subscribe: [anyEvent, subjects.executor("*")],
+};
+
+const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
+  // It makes the streams.
+  registry: { publish: ["toolyard.>", "$JS.>"], subscribe: ["toolyard.>"] },
+  gateway: {
+    publish: [
+      ...sendingJobs.publish,
+      subjects.drain("*"),
+      `$JS.API.CONSUMER.INFO.${JOBS_STREAM}.*`,
+      ...reading(JOBS_STREAM),
+    ],
+    subscribe: [...sendingJobs.subscribe, subjects.changed("*")],
+  },
+  "prompt-generation": {
+    publish: [...sendingJobs.publish, ...consuming(PROMPTS_STREAM)],
+    subscribe: [...sendingJobs.subscribe, anyCancel],
+  },
+  execution: {
+    publish: [
+      ...[anyResult, subjects.claim("*", "*"), subjects.running("*", "*"), subjects.executor("*")],
+      ...(["started", "output", "transcript"] as const).map((name) => subjects.event("*", "*", name)),
+      ...[JOBS_STREAM, RESULTS_STREAM, CLAIMS_STREAM].flatMap(reading),
+      ...consuming(JOBS_STREAM),
+      // Answers to a cancellation: from a service, or from another account.
+      ...["gateway", "registry", "prompt-generation"].map((user) => `${inboxOf(user)}.>`),
+      "_R_.>",
+    ],
+    subscribe: [anyCancel, subjects.rollCall, subjects.drain("*"), subjects.changed("*")],
+  },
+};
+
+export const BUS_USERS = Object.keys(rights);
+
+/** Toolyard's own account. */
+export function servicesAccount(passwordOf: (user: string) => string): { users: object[] } & Record<string, unknown> {
+  return {
+    jetstream: "enabled",
+    users: Object.entries(rights).map(([user, { publish, subscribe }]) => ({
+      user,
+      password: passwordOf(user),
+      permissions: { publish: { allow: publish }, subscribe: { allow: [...subscribe, `${inboxOf(user)}.>`] } },
+    })),
+    exports: [{ service: anyJob }, { service: anyCancel }, { stream: anyEvent }],
+  };
+}
+
+/**
+ * An account for a service that publishes jobs as one key. Permissions within one account would not do:
+ * they leave a message's reply subject unchecked, and so let the server's answer be aimed at any subject.
+ */
+export function publisherAccount({ workspace, keyId }: Omit<JobOrigin, "pool">, password: string): object {
+  const from = (subject: string): object => ({ account: ACCOUNT, subject });
+  return {
+    users: [{ user: keyId, password }],
+    imports: [
+      { service: from(subjects.job({ pool: "*", workspace, keyId })) },
+      { service: from(subjects.cancel(workspace, "*")) },
+      { stream: from(subjects.event(workspace, "*", "*")) },
+    ],
+  };
+}

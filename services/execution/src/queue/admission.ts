@@ -1,0 +1,51 @@
+import { ToolyardError } from "@toolyard/errors";
+import { type Envelope, type Job, type JobOrigin, jobSchema, parseJob } from "@toolyard/jobs";
+import { formatBytes } from "@toolyard/settings";
+import { objectKeys } from "@toolyard/store";
+import { z } from "zod";
+import type { RunContext } from "../jobs/attempt.ts";
+
+/** A message that is no job. It is kept as a dead letter. */
+export class MalformedJob extends ToolyardError {
+  constructor(fault: string) {
+    super("invalid_request", `The job is malformed: ${fault.slice(0, 2000)}`);
+  }
+}
+
+/** Reads a job, and checks that its sender may run it in this pool. */
+export async function admit(
+  context: RunContext,
+  origin: JobOrigin & { isChecked: boolean },
+  envelope: Envelope,
+): Promise<Job> {
+  const { store, settings, tools } = context;
+  const { workspace, pool } = origin;
+  const stored =
+    origin.isChecked && envelope.stored ? await store.get(objectKeys.job(workspace, envelope.stored)) : undefined;
+  const body = stored ? parseJob(stored.toString()) : envelope.body;
+  if (body === undefined) throw new MalformedJob("it is not JSON");
+  const { data: job, error } = jobSchema.safeParse(body);
+  if (!job) throw new MalformedJob(z.prettifyError(error));
+
+  if (settings.TOOLYARD_POOL_WORKSPACES?.includes(workspace) === false) {
+    throw new ToolyardError("forbidden", `This workspace may not use the pool "${pool}".`);
+  }
+  // Tools check their own callers.
+  if (!origin.isChecked && job.blocks) await tools.requireScope(origin, "execute");
+  if ((job.blocks?.length ?? 0) > settings.TOOLYARD_MAX_BLOCKS) {
+    throw new ToolyardError("too_large", `The job has more than the limit of ${settings.TOOLYARD_MAX_BLOCKS} blocks.`);
+  }
+  const ceilings = {
+    memory_bytes: settings.TOOLYARD_JOB_MEMORY_BYTES,
+    output_bytes: settings.TOOLYARD_MAX_OUTPUT_BYTES,
+  };
+  for (const name of ["memory_bytes", "output_bytes"] as const) {
+    if ((job.limits?.[name] ?? 0) <= ceilings[name]) continue;
+    throw new ToolyardError(
+      "invalid_request",
+      `limits.${name} is above this pool's limit of ${formatBytes(ceilings[name])}.`,
+    );
+  }
+  job.total_timeout_seconds = Math.min(job.total_timeout_seconds, settings.TOOLYARD_JOB_SECONDS);
+  return job;
+}

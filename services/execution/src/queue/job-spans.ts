@@ -1,0 +1,24 @@
+import type { JsMsg } from "@nats-io/jetstream";
+import { type JobResult, originOfJobSubject, traceOf } from "@toolyard/jobs";
+import type { Tracing } from "@toolyard/telemetry";
+
+/** A span for one attempt at a job, in the trace of whoever published it. */
+export function traceDelivery(tracing: Tracing, message: JsMsg, delivery: { handle(): Promise<void> }): Promise<void> {
+  const { pool, workspace, keyId } = originOfJobSubject(message.subject);
+  const attributes = {
+    "messaging.system": "nats",
+    "toolyard.pool": pool,
+    "toolyard.workspace": workspace,
+    "toolyard.key.id": keyId,
+    "toolyard.job.attempt": message.info.deliveryCount,
+    "toolyard.job.wait_ms": Math.max(0, Date.now() - message.time.getTime()),
+  };
+  return tracing.span("process job", { kind: "CONSUMER", headers: traceOf(message.headers), attributes }, () =>
+    delivery.handle(),
+  );
+}
+
+export function traceResult(tracing: Tracing, { id, status, error }: JobResult): void {
+  tracing.current?.setAttributes({ "toolyard.job.id": id, "toolyard.job.status": status });
+  if (error) tracing.fail(tracing.current, error.code);
+}

@@ -1,0 +1,151 @@
+import { hash } from "node:crypto";
+import { ToolyardError } from "@toolyard/errors";
+import {
+  type CompletedEvent,
+  DEFAULT_POOL,
+  type Execution,
+  type ExecutionRequest,
+  isPending,
+  type Job,
+  type JobOrigin,
+  newJob,
+  type PendingJob,
+  toExecution,
+  type WatchOptions,
+} from "@toolyard/jobs";
+import { type Caller, requireScope } from "@toolyard/rpc";
+import { generalToolQuery } from "@toolyard/tools";
+import type { Gateway } from "../gateway.ts";
+
+export interface Following extends Pick<WatchOptions, "signal" | "onStarted" | "onOutput"> {
+  /** After this long, the job is described as it then is. It goes on running. */
+  waitSeconds: number;
+  onQueued?: (id: string) => void;
+}
+
+type JobRecord = PendingJob | CompletedEvent;
+
+const CANCEL_WAIT_SECONDS = 5;
+
+/**
+ * Checks a job's files and tools, which the executor would do too, but only after the job had been accepted.
+ * Gives the pool: the one asked for, else that of the job's tool.
+ */
+export async function preflight(
+  { registry, tools }: Gateway,
+  caller: Caller,
+  job: Job,
+  asked?: string | null,
+): Promise<JobOrigin> {
+  const { workspace, id: key_id } = caller;
+  requireScope(caller, [job.call ? "chat" : "execute"]);
+  if (job.files.length > 0) await registry.files.GetFiles({ workspace, ids: job.files });
+  let pool = asked ?? undefined;
+  if (job.call) {
+    const tool = await tools.get({
+      workspace,
+      key_id,
+      tool: job.call.tool,
+      version: job.call.version,
+      tool_type: "code",
+    });
+    // The executor then runs the version that was live when the caller asked.
+    job.call = { ...job.call, tool: tool.id, version: tool.version };
+    pool ??= tool.pool || undefined;
+  }
+  for (const { tool, execute } of job.blocks ?? []) {
+    const resolved = tool && execute ? await tools.get({ workspace, key_id, ...generalToolQuery(tool) }) : undefined;
+    pool ??= resolved?.pool || undefined;
+  }
+  return { pool: pool ?? DEFAULT_POOL, workspace, keyId: key_id };
+}
+
+/** Jobs that outlive the request that sent them, for HTTP and gRPC alike. */
+export class Executions {
+  readonly #gateway: Gateway;
+  readonly #caller: Caller;
+
+  constructor(gateway: Gateway, caller: Caller) {
+    this.#gateway = gateway;
+    this.#caller = caller;
+  }
+
+  async submit(
+    request: ExecutionRequest & { request_id?: string },
+    idempotencyKey: string | undefined,
+    following: Following,
+  ): Promise<Execution> {
+    const { pool, ...fields } = request;
+    const id =
+      fields.id ??
+      (idempotencyKey && `exec-${hash("sha256", `${this.#caller.workspace}/${idempotencyKey}`).slice(0, 32)}`);
+    const job = newJob({ ...fields, id, may_repeat: id ? true : undefined, stream_output: true });
+    const origin = await preflight(this.#gateway, this.#caller, job, pool);
+    // If the registry is down, the executor's claim still keeps a second job from running.
+    const known = id ? await this.#find(id).catch(() => null) : null;
+    if (known) return this.#follow(known, following);
+    const queued = {
+      id: job.id,
+      pool: origin.pool,
+      key_id: origin.keyId,
+      label: job.label,
+      queued_at: Date.now(),
+      started_at: null,
+    };
+    return this.#follow({ ...queued, status: "queued" }, following, job);
+  }
+
+  async get(id: string, following: Following): Promise<Execution> {
+    return this.#follow(await this.#require(id), following);
+  }
+
+  async cancel(id: string): Promise<Execution> {
+    const record = await this.#require(id);
+    if (isPending(record)) await this.#gateway.jobs.cancel(this.#caller.workspace, record);
+    return this.#follow(record, { waitSeconds: CANCEL_WAIT_SECONDS });
+  }
+
+  async #find(id: string): Promise<JobRecord | null> {
+    return JSON.parse((await this.#gateway.registry.history.FindExecution({ caller: this.#caller, id })).json);
+  }
+
+  async #require(id: string): Promise<JobRecord> {
+    const record = await this.#find(id);
+    if (!record) throw new ToolyardError("not_found", `No execution has the id "${id}".`);
+    return record;
+  }
+
+  /** Sends the job first, if one is given. */
+  async #follow(
+    record: JobRecord,
+    { waitSeconds, onQueued, ...listeners }: Following,
+    unsent?: Job,
+  ): Promise<Execution> {
+    const { jobs } = this.#gateway;
+    const { workspace } = this.#caller;
+    if (!isPending(record)) {
+      onQueued?.(record.id);
+      const ended = await jobs.results.withTranscript(workspace, record);
+      if (ended.transcript?.output) listeners.onOutput?.(ended.transcript.output);
+      return toExecution(ended);
+    }
+    const origin = { pool: record.pool, workspace, keyId: record.key_id };
+    const onStarted = (): void => {
+      Object.assign(record, { status: "running", started_at: record.started_at ?? Date.now() });
+      listeners.onStarted?.();
+    };
+    using watch =
+      waitSeconds > 0
+        ? jobs.watch(origin, record.id, { ...listeners, onStarted, catchesTranscript: unsent?.store !== true })
+        : undefined;
+    if (unsent) await jobs.submit(origin, unsent);
+    onQueued?.(record.id);
+    if (!watch) return toExecution(record);
+    if (!unsent || unsent.may_repeat) void watch.poll();
+    const waited = Promise.withResolvers<JobRecord>();
+    using _timer = Number.isFinite(waitSeconds)
+      ? setTimeout(() => waited.resolve(record), waitSeconds * 1000)
+      : undefined;
+    return toExecution(await Promise.race([watch.result(), waited.promise]));
+  }
+}

@@ -1,0 +1,202 @@
+import {
+  type CompletedEvent,
+  type Execution,
+  executionRequestSchema,
+  executionSchema,
+  executionStatusSchema,
+  type PendingJob,
+  parseJob,
+  toExecution,
+} from "@toolyard/jobs";
+import type { RegistryClient } from "@toolyard/rpc";
+import type { FastifyReply } from "fastify";
+import { z } from "zod";
+import type { Gateway } from "../gateway.ts";
+import type { App } from "../http/app.ts";
+import { explain, reportError } from "../http/errors.ts";
+import { EventStream } from "../http/event-stream.ts";
+import { pageSchema, toPage } from "../http/pages.ts";
+import { Executions } from "./executions.ts";
+
+const EXECUTIONS = "/v1/executions";
+const MAX_PAGE = 1000;
+const config = { access: ["execute", "chat"] } as const;
+const params = z.object({ id: z.string().max(128) });
+const filter = z.string().max(200).optional();
+const waitQuery = z.object({
+  wait: z.coerce.number().min(0).max(3600).default(0).describe("Seconds to wait for the job's end"),
+});
+const pageQuery = z.object({ limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100), after: filter });
+const listQuery = pageQuery.extend({
+  status: executionStatusSchema.optional(),
+  label: filter,
+  pool: filter,
+  key_id: filter,
+  tool: filter,
+});
+
+/** parseJob gives nothing for bad JSON, and a caller must be told what is wrong with it. */
+const parseJobRequest = (text: string): unknown => parseJob(text) ?? JSON.parse(text);
+
+type Listed = { records: ((PendingJob | CompletedEvent) & { workspace: string })[]; has_more: boolean };
+
+export function executionRoutes(app: App, gateway: Gateway): void {
+  const list = async (query: Parameters<RegistryClient["history"]["ListExecutions"]>[0]): Promise<Listed> =>
+    JSON.parse((await gateway.registry.history.ListExecutions(query)).json);
+  const answer = (reply: FastifyReply, execution: Execution): FastifyReply =>
+    reply.code(execution.finished_at ? 200 : 202).send(execution);
+
+  app.post(
+    EXECUTIONS,
+    {
+      config: { ...config, readJson: parseJobRequest },
+      schema: {
+        operationId: "createExecution",
+        summary: "Send a job. The header Idempotency-Key makes sending it again harmless",
+        querystring: waitQuery,
+        body: executionRequestSchema,
+        response: { 200: executionSchema, 202: executionSchema },
+      },
+    },
+    async ({ id: request_id, caller, body, query, headers, exchange }, reply) => {
+      const key = headers["idempotency-key"]?.toString();
+      const onQueued = (id: string): void => {
+        exchange.jobId = id;
+        exchange.codeMayHaveRun = !key && !body.id;
+        reply.raw.setHeader("location", `${EXECUTIONS}/${id}`);
+      };
+      const following = { waitSeconds: query.wait, signal: exchange.controller.signal, onQueued };
+      return answer(reply, await new Executions(gateway, caller).submit({ ...body, request_id }, key, following));
+    },
+  );
+
+  app.get(
+    EXECUTIONS,
+    {
+      config,
+      schema: {
+        operationId: "listExecutions",
+        summary: "List jobs, newest first",
+        querystring: listQuery,
+        response: { 200: pageSchema(executionSchema) },
+      },
+    },
+    async ({ caller, query: { status, ...query } }) => {
+      const { records, has_more } = await list({ caller, ...query, statuses: status ? [status] : [] });
+      return toPage(records.map(toExecution), has_more);
+    },
+  );
+
+  app.post(
+    `${EXECUTIONS}/cancel`,
+    {
+      config,
+      schema: {
+        operationId: "cancelExecutions",
+        summary: "Cancel every queued or running job that has a label",
+        body: z.strictObject({ label: z.string().max(200) }),
+        response: { 200: z.object({ ids: z.array(z.string()) }) },
+      },
+    },
+    async ({ caller, body: { label } }) => {
+      const ids: string[] = [];
+      for (let hasMore = true; hasMore; ) {
+        const { records, has_more } = await list({
+          caller,
+          label,
+          statuses: ["queued", "running"],
+          limit: MAX_PAGE,
+          after: ids.at(-1),
+        });
+        await Promise.all(records.map((record) => gateway.jobs.cancel(caller.workspace, record)));
+        ids.push(...records.map(({ id }) => id));
+        hasMore = has_more;
+      }
+      return { ids };
+    },
+  );
+
+  app.get(
+    `${EXECUTIONS}/:id`,
+    {
+      config,
+      schema: {
+        operationId: "getExecution",
+        summary: "Read a job",
+        params,
+        querystring: waitQuery,
+        response: { 200: executionSchema },
+      },
+    },
+    ({ caller, params: { id }, query, exchange }) =>
+      new Executions(gateway, caller).get(id, { waitSeconds: query.wait, signal: exchange.controller.signal }),
+  );
+
+  app.post(
+    `${EXECUTIONS}/:id/cancel`,
+    {
+      config,
+      schema: { operationId: "cancelExecution", summary: "Cancel a job", params, response: { 200: executionSchema } },
+    },
+    ({ caller, params: { id } }) => new Executions(gateway, caller).cancel(id),
+  );
+
+  app.get(
+    `${EXECUTIONS}/:id/events`,
+    {
+      config,
+      schema: {
+        operationId: "followExecution",
+        summary: "A job's events, to its end",
+        params,
+        response: {
+          200: {
+            description: "`started`, `output` and `completed`",
+            content: { "text/event-stream": { schema: z.string() } },
+          },
+        },
+      },
+    },
+    async (request, reply) => {
+      let events: EventStream | undefined;
+      try {
+        const execution = await new Executions(gateway, request.caller).get(request.params.id, {
+          waitSeconds: Number.POSITIVE_INFINITY,
+          signal: request.exchange.controller.signal,
+          onQueued: () => {
+            events = new EventStream(reply);
+          },
+          onStarted: () => events?.send({ type: "started" }),
+          onOutput: (text) => events?.send({ type: "output", text }),
+        });
+        events?.send({ type: "completed", execution: { ...execution, output: undefined } });
+      } catch (error) {
+        if (!events) throw error;
+        events.send({ type: "error", ...reportError(request, explain(error, request)) });
+      }
+      events?.end();
+      return reply;
+    },
+  );
+
+  app.get(
+    "/v1/dead-letters",
+    {
+      config: { access: ["admin"] },
+      schema: {
+        operationId: "listDeadLetters",
+        summary: "Jobs that were malformed or that no executor could finish, with the message as it was sent",
+        querystring: pageQuery,
+        response: { 200: pageSchema(executionSchema.extend({ workspace: z.string() })) },
+      },
+    },
+    async ({ caller, query }) => {
+      const { records, has_more } = await list({ caller, ...query, dead_letters: true });
+      const letters = records.map(async (record) => ({
+        ...toExecution(await gateway.jobs.results.withTranscript(record.workspace, record as CompletedEvent)),
+        workspace: record.workspace,
+      }));
+      return toPage(await Promise.all(letters), has_more);
+    },
+  );
+}

@@ -12,6 +12,10 @@ export const PASSWORDS_FILE = "passwords.env";
 export const MASTER_KEY_FILE = "master-key";
 export const CONNECTIONS_FILE = "connections.env";
 
+export function dataFolderPath({ TOOLYARD_HOME, XDG_DATA_HOME }: Environment): string {
+  return TOOLYARD_HOME || join(XDG_DATA_HOME || join(homedir(), ".local/share"), "toolyard");
+}
+
 export function newPassword(): string {
   return randomBytes(24).toString("hex");
 }

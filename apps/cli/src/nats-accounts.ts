@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ToolyardError } from "@toolyard/errors";
 import { ACCOUNT, publisherAccount, servicesAccount, tokenSchema } from "@toolyard/jobs";
 import type { Environment } from "@toolyard/settings";
-import { CONNECTIONS_FILE, dataHome, newPassword, writePrivately } from "./data-folder.ts";
+import { CONNECTIONS_FILE, dataFolderPath, newPassword, writePrivately } from "./data-folder.ts";
 
 export const PUBLISHERS_FILE = "nats-publishers.json";
 export const NATS_PID_FILE = "nats.pid";
@@ -36,7 +36,7 @@ export async function addPublisher(
   const accounts = { [`PUBLISHER_${keyId}`]: publisherAccount({ workspace, keyId }, password) };
   if (printOnly) return JSON.stringify(accounts, null, 2).slice(1, -1);
 
-  const home = dataHome(environment);
+  const home = dataFolderPath(environment);
   const read = (name: string): Promise<string> => readFile(join(home, name), "utf8");
   const [, pid, config] = await Promise.all([CONNECTIONS_FILE, NATS_PID_FILE, NATS_CONFIG_FILE].map(read)).catch(() => {
     throw new ToolyardError(

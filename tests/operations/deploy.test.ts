@@ -54,6 +54,7 @@ async function expectSound(containers: { service: string; environment: object; g
     );
     expect(sharedWithRegistry.sort()).toEqual([token, "TOOLYARD_S3_ACCESS_KEY", "TOOLYARD_S3_SECRET_KEY"].sort());
     expect(environment[token]).toBe(registry[token]);
+    expect(environment.TOOLYARD_REGISTRY_TLS).toBe(registry.TOOLYARD_REGISTRY_TLS);
   }
 }
 
@@ -149,6 +150,11 @@ describe.for([
     const selectors = (kind: string) => chart.all(kind).map(({ spec }) => spec.selector);
     expect(selectors("PodDisruptionBudget")).toEqual(selectors("Deployment"));
   });
+});
+
+test("a gateway with a certificate serves gRPC with it", async () => {
+  const chart = await renderChart({ gateway: { tlsSecret: "gateway-tls" } });
+  expect(podOf(chart.one("Deployment", "gateway"), SECRET).environment.TOOLYARD_GRPC_TLS).toBe("true");
 });
 
 describe("the chart's pools", () => {

@@ -26,6 +26,7 @@ caSecret: ""
 
 # Environment variables for every service. Each service and pool also takes `settings` of its own, which win,
 # and nodeSelector, tolerations, affinity, runtimeClassName, podAnnotations and tlsSecret (of type kubernetes.io/tls).
+# The registry and the gateway serve gRPC with TLS when they have a tlsSecret.
 settings: {}
 
 gateway:

@@ -23,9 +23,9 @@ The templates here and in _workload.tpl take one workload:
 {{- if ne .service "registry" }}
   {{- $secrets = append $secrets (printf "TOOLYARD_%s_TOKEN" $suffix) }}
   {{- $_ := set $fixed "TOOLYARD_REGISTRY_ADDRESS" (printf "%s-registry.%s.svc:5009" .root.Release.Name .root.Release.Namespace) }}
-  {{- if $all.registry.tlsSecret }}
-    {{- $_ := set $fixed "TOOLYARD_REGISTRY_TLS" true }}
-  {{- end }}
+{{- end }}
+{{- if $all.registry.tlsSecret }}
+  {{- $_ := set $fixed "TOOLYARD_REGISTRY_TLS" true }}
 {{- end }}
 {{- if $all.caSecret }}
   {{- $_ := set $fixed "TOOLYARD_TLS_CA_FILE" "/etc/toolyard/ca/ca.crt" }}

@@ -4,14 +4,17 @@ import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { createServer as createTcpServer } from "node:net";
 import { text } from "node:stream/consumers";
+import { credentials, loadPackageDefinition, Metadata } from "@grpc/grpc-js";
 import { headers } from "@nats-io/transport-node";
 import { subjects } from "@toolyard/jobs";
+import { loadPublicProtos } from "@toolyard/rpc";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import {
   api,
   connectToServers,
   fenced,
   newAuthor,
+  newKey,
   runCode,
   sharedStack,
   spawnToolyard,
@@ -29,6 +32,7 @@ const collector = createServer(async (request, response) => {
   response.end("{}");
 });
 let stack: Awaited<ReturnType<typeof startStack>>;
+let outsider: Awaited<ReturnType<typeof newKey>>;
 
 const statusUrl = (process) => process.stdout().match(/Metrics and probes: +(.+)/)?.[1];
 const probe = async (path, process = stack) => (await fetch(statusUrl(process) + path)).status;
@@ -64,7 +68,7 @@ async function pathsOf(trace, ...awaited) {
 async function publishJob(code, header = headers()) {
   await using servers = await connectToServers(stack);
   const job = { v: 1, id: randomUUID(), blocks: [{ language: "python", code }] };
-  const subject = subjects.job({ pool: "default", workspace: "outside", keyId: "service" });
+  const subject = subjects.job({ pool: "default", workspace: outsider.workspace, keyId: outsider.id });
   await servers.bus.jetstream.publish(subject, JSON.stringify(job), { headers: header });
   return job.id;
 }
@@ -78,6 +82,7 @@ beforeAll(async () => {
     OTEL_EXPORTER_OTLP_PROTOCOL: "http/json",
     OTEL_BSP_SCHEDULE_DELAY: "20",
   });
+  outsider = await newKey({ stack });
 });
 
 afterAll(async () => {
@@ -116,10 +121,26 @@ describe("traces", () => {
     const header = headers();
     header.set("Traceparent", trace.traceparent);
     const id = await publishJob("exit(3)", header);
-    expect(await pathsOf(trace, "process job")).toEqual(["process job", "process job > run in sandbox"]);
-    const [run, job] = allSpans().filter(({ traceId }) => traceId === trace.id);
+    expect(await pathsOf(trace, "process job")).toContain("process job > run in sandbox");
+    const [run, job] = allSpans()
+      .filter(({ traceId }) => traceId === trace.id)
+      .slice(-2);
     expect([attribute(job, "toolyard.job.id"), attribute(job, "toolyard.job.status")]).toEqual([id, "failed"]);
     expect(attribute(run, "process.exit.code")).toBe(3);
+  });
+
+  test("continue a gRPC caller's", async ({ onTestFinished }) => {
+    const { JobService } = loadPackageDefinition(loadPublicProtos()).toolyard.jobs.v1;
+    const client = new JobService(stack.urls.grpc, credentials.createInsecure());
+    onTestFinished(() => client.close());
+    const trace = newTrace();
+    const metadata = Metadata.fromHttp2Headers({
+      authorization: `Bearer ${outsider.key}`,
+      traceparent: trace.traceparent,
+    });
+    await Array.fromAsync(client.Run({ blocks: [{ language: "sh", code: "true" }] }, metadata));
+    const call = "toolyard.jobs.v1.JobService/Run";
+    expect(await pathsOf(trace, call, "process job")).toContain(`${call} > process job > run in sandbox`);
   });
 
   test("are not kept when the caller says so, and begin anew after a malformed traceparent", async () => {
@@ -172,7 +193,7 @@ describe("metrics", () => {
     expect(await metric(age)).toSatisfy((it) => it > 0.3 && it <= (Date.now() - queuedAt + 1) / 1000);
 
     await using servers = await connectToServers(stack);
-    await servers.bus.connection.request(subjects.cancel("outside", blocker));
+    await servers.bus.announce(subjects.cancel(outsider.workspace, blocker));
     await until(async () => (await metric(depth)) === 0);
     expect([await metric(age), await metric('executors{pool="default"}')]).toEqual([0, 1]);
   });

@@ -6,6 +6,14 @@ const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** One Ctrl-C arrives several times: from the terminal, and again from npm and the launcher. */
 const ECHO_MS = 3000;
 
+let hasStarted = false;
+let isStopping = false;
+
+/** From the end of the start to the first stop signal, which comes before anything drains. */
+export function isReady(): boolean {
+  return hasStarted && !isStopping;
+}
+
 /**
  * Runs a command until a signal comes, which may be while it is still starting. What the command has put in
  * `resources` is then released in reverse, as it is after a failed start, and the process ends.
@@ -18,7 +26,11 @@ export async function runUntilStopped(start: (resources: AsyncDisposableStack) =
 
   const stopped = stopSignal();
   const resources = new AsyncDisposableStack();
-  await Promise.race([stopped, start(resources).then(() => stopped)]).catch(report);
+  const running = start(resources).then(() => {
+    hasStarted = true;
+    return stopped;
+  });
+  await Promise.race([stopped, running]).catch(report);
   await resources.disposeAsync().catch(report);
   process.exit();
 }
@@ -34,6 +46,7 @@ function stopSignal(): Promise<void> {
   return new Promise((resolve) => {
     let firstAt: number | undefined;
     const onSignal = (): void => {
+      isStopping = true;
       if (firstAt === undefined) console.log("Stopping, once running jobs have had some seconds to finish.");
       firstAt ??= performance.now();
       resolve();

@@ -2,6 +2,7 @@ import { createLogger } from "@toolyard/logging";
 import { type Environment, parseSettings } from "@toolyard/settings";
 import { type Service, type ServiceName, services } from "./services.ts";
 import { logSettings } from "./settings.ts";
+import { openTelemetry } from "./telemetry.ts";
 
 /** `toolyard serve <service>` */
 export async function serve(
@@ -10,6 +11,7 @@ export async function serve(
   resources: AsyncDisposableStack,
 ): Promise<void> {
   const log = createLogger(parseSettings(logSettings, environment).TOOLYARD_LOG_LEVEL).child({ service: name });
+  resources.use(await openTelemetry(`toolyard-${name}`, environment, log));
   const service: Service = await services[name]();
   resources.use(await service.start(parseSettings(service.settings, environment), log));
   console.log(`Toolyard's ${name} service is ready.`);

@@ -3,11 +3,12 @@ import { createLogger } from "@toolyard/logging";
 import { serviceTokenSettings } from "@toolyard/rpc";
 import { type Environment, parseSettings } from "@toolyard/settings";
 import type { ZodRawShape } from "zod";
-import { DataFolder, MASTER_KEY_FILE, newPassword } from "./data-folder.ts";
+import { DataFolder, dataFolderPath, MASTER_KEY_FILE, newPassword } from "./data-folder.ts";
 import { planLocalServers } from "./local-servers/plan.ts";
 import { readyMessage } from "./ready-message.ts";
 import { type Service, services } from "./services.ts";
 import { upSettings } from "./settings.ts";
+import { openTelemetry } from "./telemetry.ts";
 
 const ADMIN_KEY_FILE = "admin-key";
 
@@ -45,6 +46,7 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
   const loaded: Service[] = await Promise.all(Object.values(services).map((load) => load()));
   parseSettings(Object.assign({}, ...loaded.map((service) => service.settings)), environment());
 
+  resources.use(await openTelemetry("toolyard", given, log));
   for (const server of servers) resources.use(server);
   await Promise.all(servers.map((server) => server.start()));
   for (const server of servers) void server.keepRunning(log);

@@ -11,6 +11,7 @@ import { JobWatch, type WatchOptions } from "./job-watch.ts";
 import { Presence } from "./presence.ts";
 import { Results } from "./results.ts";
 import { subjects } from "./subjects.ts";
+import { withTrace } from "./trace-headers.ts";
 
 export type { WatchOptions };
 
@@ -65,7 +66,7 @@ export class JobClient implements Disposable {
       );
     }
     try {
-      await this.#bus.jetstream.publish(subjects.checkedJob(origin), payload);
+      await this.#bus.jetstream.publish(subjects.checkedJob(origin), payload, withTrace());
     } catch (cause) {
       if (cause instanceof JetStreamApiError && cause.code === STREAM_STORE_FAILED) {
         if (stored) await this.#store.remove(objectKeys.job(workspace, stored));

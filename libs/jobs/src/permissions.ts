@@ -30,6 +30,7 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
       ...sendingJobs.publish,
       subjects.drain("*"),
       `$JS.API.CONSUMER.INFO.${JOBS_STREAM}.*`,
+      `$JS.API.CONSUMER.LIST.${JOBS_STREAM}`,
       ...reading(JOBS_STREAM),
     ],
     subscribe: [...sendingJobs.subscribe, subjects.changed("*")],

@@ -1,6 +1,8 @@
 import { Client, credentials, Metadata } from "@grpc/grpc-js";
 import type { TlsOptions } from "@toolyard/settings";
+import { tracing } from "@toolyard/telemetry";
 import { type ClientOf, channelOptions, loadService } from "./definitions.ts";
+import { addTrace, tracedCall } from "./spans.ts";
 import { fromStatus } from "./wire-errors.ts";
 
 const DEADLINE_MS = 10_000;
@@ -28,10 +30,11 @@ export class RpcChannel implements Disposable {
 
   client<Definition>(fullName: string): ClientOf<Definition> {
     const calls = Object.entries(loadService(fullName)).map(([name, method]) => {
-      const call = (request: unknown, { deadlineMs = DEADLINE_MS } = {}): Promise<unknown> =>
+      const send = (request: unknown, { deadlineMs = DEADLINE_MS } = {}): Promise<unknown> =>
         new Promise((resolve, reject) => {
           // Waiting for the channel lets a call ride out a restart of the service.
           const metadata = new Metadata({ waitForReady: true });
+          if (tracing) addTrace(tracing, metadata);
           metadata.set("authorization", `Bearer ${this.#token}`);
           this.#client.makeUnaryRequest(
             method.path,
@@ -43,7 +46,7 @@ export class RpcChannel implements Disposable {
             (error, response) => (error ? reject(fromStatus(error, this.#serviceName)) : resolve(response)),
           );
         });
-      return [name, call];
+      return [name, tracedCall(method.path, send)];
     });
     return Object.fromEntries(calls);
   }

@@ -11,7 +11,9 @@ import {
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
 import type { TlsOptions } from "@toolyard/settings";
+import { tracing } from "@toolyard/telemetry";
 import { channelOptions, type HandlersOf, loadService } from "./definitions.ts";
+import { traceAnswer } from "./spans.ts";
 import { toStatus } from "./wire-errors.ts";
 
 // The library would write its own lines among the JSON logs, about errors that it also reports.
@@ -61,10 +63,11 @@ export class RpcServer implements AsyncDisposable {
   }
 
   #guarded(name: string, handler: (request: unknown) => Promise<unknown>): handleUnaryCall<unknown, unknown> {
-    return async ({ metadata, request }, respond) => {
+    return async (call, respond) => {
       try {
-        this.#checkToken(metadata, name);
-        respond(null, await handler(request));
+        this.#checkToken(call.metadata, name);
+        const isTraced = tracing && call.metadata.get("traceparent").length > 0;
+        respond(null, await (isTraced ? traceAnswer(call, () => handler(call.request)) : handler(call.request)));
       } catch (thrown) {
         const error = ToolyardError.from(thrown);
         if (error.cause) this.#log.error({ err: error.cause, call: name }, "a call failed");

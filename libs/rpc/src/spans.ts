@@ -18,13 +18,11 @@ export function addTrace(tracing: Tracing, metadata: Metadata): void {
   for (const [name, value] of Object.entries(tracing.headers())) metadata.set(name, value);
 }
 
-/** Answers a call, with a span if the caller is in a trace. */
-export function traceAnswer(
-  tracing: Tracing,
-  call: ServerUnaryCall<unknown, unknown>,
-  handler: (request: unknown) => Promise<unknown>,
-): Promise<unknown> {
-  const headers = call.metadata.getMap();
-  if (!headers.traceparent) return handler(call.request);
-  return tracing.span(call.getPath().slice(1), { kind: "SERVER", headers, attributes }, () => handler(call.request));
+/** Answers a call within a span, in the caller's trace if it has one. */
+export function traceAnswer<T>(
+  call: Pick<ServerUnaryCall<unknown, unknown>, "metadata" | "getPath">,
+  answer: () => Promise<T>,
+): Promise<T> {
+  if (!tracing) return answer();
+  return tracing.span(call.getPath().slice(1), { kind: "SERVER", headers: call.metadata.getMap(), attributes }, answer);
 }

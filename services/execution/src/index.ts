@@ -1,7 +1,8 @@
-import { Bus, Results } from "@toolyard/jobs";
+import { Bus, Results, terminalStatusSchema } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
+import { metrics } from "@toolyard/telemetry";
 import { Announcer } from "./queue/announcer.ts";
 import { Cancellations } from "./queue/cancellations.ts";
 import { Room } from "./queue/room.ts";
@@ -28,6 +29,7 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
   const bytecode = new Bytecode(templates);
   const results = new Results(bus, store);
   const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
+  resources.use(metrics?.watchExecutor(settings.TOOLYARD_POOL, terminalStatusSchema.options, () => room.runningJobs));
   const announcer = resources.use(new Announcer(bus, settings, room));
   resources.use(
     await Worker.start(

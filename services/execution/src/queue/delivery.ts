@@ -14,12 +14,14 @@ import {
 } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { objectKeys } from "@toolyard/store";
+import { metrics, tracing } from "@toolyard/telemetry";
 import { type Outcome, outputLimit, type RunContext } from "../jobs/attempt.ts";
 import { ProducedFiles } from "../jobs/produced-files.ts";
 import { runJob } from "../jobs/run-job.ts";
 import { Transcription, type Written } from "../jobs/transcription.ts";
 import { admit, MalformedJob } from "./admission.ts";
 import type { Cancellations } from "./cancellations.ts";
+import { traceResult } from "./job-spans.ts";
 import { ProgressEvents } from "./progress-events.ts";
 
 export interface DeliveryContext extends RunContext {
@@ -80,6 +82,7 @@ export class Delivery {
     } catch (err) {
       if (err !== HANDED_BACK)
         log.warn({ ...this.#logFields(), err }, "could not finish a job; it will be tried again");
+      tracing?.fail(tracing.current, "requeued");
       this.#message.nak(err === HANDED_BACK ? undefined : Math.min(250 * 2 ** this.#attempt, LEASE_MS));
     }
     // Tearing the sandbox down would compete with the result on its way to the client.
@@ -106,6 +109,8 @@ export class Delivery {
       throw error;
     });
     if (!(await this.#offer(result))) return this.#produced.discard();
+    metrics?.countJob(result);
+    if (tracing) traceResult(tracing, result);
     const { status, exit_code } = result;
     resources.defer(() => this.#context.log.info({ ...this.#logFields(), status, exit_code }, "finished a job"));
   }

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
 import { JOBS_STREAM, openDurable, poolConsumer, subjects } from "@toolyard/jobs";
+import { tracing } from "@toolyard/telemetry";
 import { Delivery, type DeliveryContext, LEASE_MS } from "./delivery.ts";
+import { traceDelivery } from "./job-spans.ts";
 import type { Room } from "./room.ts";
 
 /** A request for jobs that a restarting server forgets is made again after this long. */
@@ -50,7 +52,8 @@ export class Worker implements AsyncDisposable {
   #accept(message: JsMsg): void {
     const place = this.#room.enter();
     const delivery = new Delivery(this.#context, message);
-    const handled = delivery.handle().finally(() => {
+    const handling = tracing ? traceDelivery(tracing, message, delivery) : delivery.handle();
+    const handled = handling.finally(() => {
       this.#deliveries.delete(delivery);
       place[Symbol.dispose]();
     });

@@ -3,7 +3,15 @@ import { ReflectionService } from "@grpc/reflection";
 import { ToolyardError } from "@toolyard/errors";
 import { parseExact } from "@toolyard/exact-json";
 import { type Execution, executionRequestSchema } from "@toolyard/jobs";
-import { bind, channelOptions, type GrpcJob, loadPublicProtos, requireScope, toStatus } from "@toolyard/rpc";
+import {
+  bind,
+  channelOptions,
+  type GrpcJob,
+  loadPublicProtos,
+  requireScope,
+  toStatus,
+  traceAnswer,
+} from "@toolyard/rpc";
 import type { TlsOptions } from "@toolyard/settings";
 import { HealthImplementation } from "grpc-health-check";
 import type { Gateway } from "../gateway.ts";
@@ -47,12 +55,10 @@ export async function serveGrpc(
     act: (executions: Executions, request: Request, signal: AbortSignal) => Promise<Execution>,
   ): handleUnaryCall<Request, Execution> {
     return (call, respond) => {
-      executionsFor(call.metadata)
-        .then((executions) => act(executions, call.request, untilCancelled(call)))
-        .then(
-          (execution) => respond(null, execution),
-          (error: unknown) => respond(explain(error)),
-        );
+      traceAnswer(call, async () => act(await executionsFor(call.metadata), call.request, untilCancelled(call))).then(
+        (execution) => respond(null, execution),
+        (error: unknown) => respond(explain(error)),
+      );
     };
   }
 
@@ -76,7 +82,8 @@ export async function serveGrpc(
       if (id && !call.request.id && !call.request.idempotency_key) executions.cancel(id).catch(() => {});
       throw error;
     });
-    call.end({ id, type: "completed", execution: { ...execution, output: undefined } });
+    call.write({ id, type: "completed", execution: { ...execution, output: undefined } });
+    call.end();
   }
 
   const protos = loadPublicProtos();
@@ -87,7 +94,7 @@ export async function serveGrpc(
     ),
     Cancel: unary<{ id: string }>((executions, { id }) => executions.cancel(id)),
     Run: (call: ServerWritableStream<GrpcJob, object>) =>
-      void run(call).catch((error: unknown) => call.emit("error", explain(error))),
+      void traceAnswer(call, () => run(call)).catch((error: unknown) => call.emit("error", explain(error))),
   });
   new ReflectionService(protos).addToServer(server);
   const health = new HealthImplementation();

@@ -1,5 +1,6 @@
 export * from "./api.ts";
 export * from "./files.ts";
+export * from "./fleet.ts";
 export * from "./model-server.ts";
 export * from "./plain-python.ts";
 export * from "./processes.ts";

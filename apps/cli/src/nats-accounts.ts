@@ -1,6 +1,7 @@
 /** nats-server's accounts: for the server that `up` runs, and as text for an operator's own. */
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
 import { ACCOUNT, publisherAccount, servicesAccount, tokenSchema } from "@toolyard/jobs";
 import type { Environment } from "@toolyard/settings";
@@ -9,6 +10,7 @@ import { CONNECTIONS_FILE, dataFolderPath, newPassword, writePrivately } from ".
 export const PUBLISHERS_FILE = "nats-publishers.json";
 export const NATS_PID_FILE = "nats.pid";
 export const NATS_CONFIG_FILE = "nats.conf";
+const RELOAD_MS = 300;
 
 export const variableName = (service: string): string => service.toUpperCase().replaceAll("-", "_");
 
@@ -51,7 +53,11 @@ export async function addPublisher(
     join(home, NATS_CONFIG_FILE),
     JSON.stringify({ ...current, accounts: { ...current.accounts, ...accounts } }, null, 2),
   );
-  process.kill(Number(pid), "SIGHUP");
+  // nats-server (2.9 to 2.15) connects a new account's imports only at the second reload.
+  for (let reloads = 0; reloads < 2; reloads++) {
+    process.kill(Number(pid), "SIGHUP");
+    await sleep(RELOAD_MS);
+  }
   const subject = `toolyard.jobs.default.${workspace}.${keyId}`;
   return `NATS_URL=nats://${current.listen}\nNATS_USER=${keyId}\nNATS_PASSWORD=${password}\nJOBS_SUBJECT=${subject}`;
 }

@@ -38,6 +38,8 @@ const TEARDOWN_DELAY_MS = 2;
 /** A finished job's result is worth keeping through a restart of NATS or of the store. */
 const OFFER_PATIENCE_MS = 30_000;
 const OFFER_RETRY_MS = 500;
+/** Five attempts then outlast a restart of the store or the registry. */
+const LONGEST_PAUSE_MS = 60_000;
 const HANDED_BACK = Symbol("handed back");
 
 /** One message from the queue, taken to its one result: store the files, offer the result, then acknowledge. */
@@ -83,7 +85,7 @@ export class Delivery {
       if (err !== HANDED_BACK)
         log.warn({ ...this.#logFields(), err }, "could not finish a job; it will be tried again");
       tracing?.fail(tracing.current, "requeued");
-      this.#message.nak(err === HANDED_BACK ? undefined : Math.min(250 * 2 ** this.#attempt, LEASE_MS));
+      this.#message.nak(err === HANDED_BACK ? undefined : Math.min(250 * 4 ** this.#attempt, LONGEST_PAUSE_MS));
     }
     // Tearing the sandbox down would compete with the result on its way to the client.
     setTimeout(() => resources.dispose(), TEARDOWN_DELAY_MS);

@@ -71,7 +71,7 @@ const measurements: Record<string, () => Promise<void>> = {
   },
 
   async overload() {
-    const [slots, rounds, roundSeconds] = [20, 6, 10];
+    const [slots, rounds, roundSeconds] = [20, 6, 30];
     const settings = { TOOLYARD_MAX_RUNNING_JOBS: String(slots) };
     await using fleet = await startFleet({ executors: 1, gateways: 1, settings });
     const calls = new Set<Promise<unknown>>();

@@ -54,6 +54,22 @@ describe.concurrent("an execution", () => {
     expect((await caller.get(`/v1/executions/${(await client.run(python(""))).id}`)).status).toBe(404);
   });
 
+  test("streams earlier and live output to a caller who comes late", async () => {
+    const { id } = await client.submit(
+      python("import time; print('early'); time.sleep(0.5); print('live'); time.sleep(600)"),
+    );
+    await until(async () => (await client.get(id)).status === "running");
+    const headers = { authorization: `Bearer ${author.key}` };
+    const { body } = await fetch(`${sharedStack().urls.agent}/v1/executions/${id}/events`, { headers });
+    let seen = "";
+    for await (const text of body.pipeThrough(new TextDecoderStream())) {
+      seen += text;
+      if (seen.includes("live")) break;
+    }
+    expect(seen).toMatch(/"started".*early.*live/s);
+    await client.cancel(id);
+  });
+
   test("streams its events", async () => {
     const { id } = await client.submit(python("import time; time.sleep(0.5); print('a')"));
     const { body } = await author.get(`/v1/executions/${id}/events`);
@@ -121,6 +137,7 @@ describe.concurrent("an execution", () => {
     [{}, 400, "either `blocks` or `call`"],
     [python("", { timeout_seconds: 0 }), 400, "timeout_seconds"],
     [python("", { id: "a.b" }), 400, "id: must be"],
+    [{ call: { tool: "t" }, cases: [{ stdin: "" }] }, 400, "only with `blocks`"],
     [python("", { trial: {} }), 400, "trial"],
     [python("", { files: ["file-none"] }), 404, "file-none"],
     [python("", { pool: "none" }), 503, 'pool "none"'],

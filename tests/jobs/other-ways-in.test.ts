@@ -123,6 +123,12 @@ describe("NATS", () => {
     expect((await author.get("/v1/executions/twice")).body).toMatchObject({ key_id: author.id, exit_code: 4 });
   });
 
+  test("streams all of a job's output", async () => {
+    await publish(shell("echo a; sleep 0.1; echo b", { id: "streamed", stream_output: true }));
+    await completed("streamed");
+    expect(events.flatMap(({ id, text }) => (id === "streamed" && text) || []).join("")).toBe("a\nb\n");
+  });
+
   test("ends a malformed job with an event and a dead letter, and blocks nothing", async () => {
     await Promise.all([
       publish("{not json"),

@@ -81,7 +81,7 @@ test("a key past its quota gets 429 while others are served, and so does everyon
 test("a drained executor finishes its job and takes no more, until it is resumed", async () => {
   const { body: job } = await operator.post("/v1/executions", shell("sleep 1; echo finished"));
   const [{ id }] = (await until(async () => (await pool("default")).running_jobs === 1 && pool("default"))).executors;
-  await operator.post(`/v1/executors/${id}/drain`);
+  expect((await operator.post(`/v1/executors/${id}/drain`)).body.accepting).toBe(false);
   await until(async () => (await operator.get("/health")).status === 503);
   expect((await operator.post("/v1/executions", shell(""))).status).toBe(503);
   expect((await operator.get(`/v1/executions/${job.id}?wait=30`)).body.output).toBe("finished\n");
@@ -93,6 +93,8 @@ test("a job whose executors keep dying ends as lost, with a dead letter", async 
   const { body: job } = await operator.post("/v1/executions", shell("sleep 600 # the culprit"));
   await until(async () => (await operator.get(`/v1/executions/${job.id}`)).body.status === "running");
   await fleet.executors[0].stop("SIGKILL");
+  const unserved = await until(async () => (await pool("default")).executors.length === 0 && pool("default"));
+  expect(unserved).toMatchObject({ running_jobs: 1, limits: null });
   await fleet.executors[0].start();
   expect((await operator.get(`/v1/executions/${job.id}?wait=40`)).body.status).toBe("lost");
   const letter = await until(async () => (await operator.get("/v1/dead-letters")).body.data[0]);

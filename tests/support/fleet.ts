@@ -29,13 +29,14 @@ class Member {
   }
 }
 
+const freePorts = (count: number) => Array.fromAsync({ length: count }, () => freePort());
+
 /** Three nodes of the given nats-server, with the configuration of the single one. */
 async function planCluster(program: string, single: LocalServer, folder: DataFolder) {
   await single.start();
   await single.stop();
-  const { pid_file: _, ...config } = JSON.parse(await folder.read("nats.conf"));
-  const [ports, routes] = [[], []];
-  for (let node = 0; node < 3; node++) [ports[node], routes[node]] = [await freePort(), await freePort()];
+  const { pid_file: _, ...config } = JSON.parse(String(await folder.read("nats.conf")));
+  const [ports, routes] = [await freePorts(3), await freePorts(3)];
   const settings = {
     ...single.settings,
     TOOLYARD_NATS_URL: ports.map((port) => `nats://127.0.0.1:${port}`).join(),
@@ -57,7 +58,7 @@ async function planCluster(program: string, single: LocalServer, folder: DataFol
       program,
       args: [`--config=${await folder.write(`${name}.conf`, JSON.stringify({ ...config, ...own }, null, 2))}`],
     });
-    const recipe = { name, settings, settingsFor: (service) => single.settingsFor(service), command };
+    const recipe = { name, settings, settingsFor: (service: string) => single.settingsFor(service), command };
     return new LocalServer(recipe, port, join(folder.path, `${name}.log`));
   });
 }
@@ -65,23 +66,23 @@ async function planCluster(program: string, single: LocalServer, folder: DataFol
 /** The servers, and each service apart from the others, as in production. NATS_CLUSTER_SERVER makes NATS a cluster. */
 export async function startFleet({ executors = 2, gateways = 2, registries = 1, settings = {} as Settings } = {}) {
   await using resources = new AsyncDisposableStack();
-  const { TOOLYARD_RUNTIME: runtime, TOOLYARD_CACHE: cache } = await setUp();
+  const { TOOLYARD_RUNTIME: runtime = "", TOOLYARD_CACHE: cache = "" } = await setUp();
   const folder = resources.use(await DataFolder.open(resources.use(await temporaryFolder()).path));
-  const [nats, mongo, minio] = await planLocalServers({}, { folder, runtime, cache });
+  const planned = await planLocalServers({}, { folder, runtime, cache });
+  const [nats, mongo, minio] = planned as [LocalServer, LocalServer, LocalServer];
   const cluster = process.env.NATS_CLUSTER_SERVER;
   const natsNodes = cluster ? await planCluster(cluster, nats, folder) : [nats];
   const servers = [...natsNodes, mongo, minio].map((server) => resources.use(server));
   await Promise.all(servers.map((server) => server.start()));
 
-  const freePorts = async (count: number) => (count ? [await freePort(), ...(await freePorts(count - 1))] : []);
   const registryAddresses = (await freePorts(registries)).map((port) => `127.0.0.1:${port}`);
   const tokens = {
     gateway: "TOOLYARD_GATEWAY_TOKEN",
     execution: "TOOLYARD_EXECUTION_TOKEN",
     "prompt-generation": "TOOLYARD_PROMPT_GENERATION_TOKEN",
   };
-  const tokenOf = (service: string) => ({ [tokens[service]]: `the-token-of-${service}` });
-  const common = { ...natsNodes[0].settings, ...minio.settings, ...FREE_PORTS, TOOLYARD_PRELOAD: "none", ...settings };
+  const tokenOf = (service: string) => ({ [tokens[service as keyof typeof tokens]]: `the-token-of-${service}` });
+  const common = { ...natsNodes[0]?.settings, ...minio.settings, ...FREE_PORTS, TOOLYARD_PRELOAD: "none", ...settings };
   const members: Member[] = [];
   resources.defer(async () => void (await Promise.all(members.map((member) => member.stop("SIGKILL")))));
   const add = (service: string, own: Settings = {}) => {
@@ -89,7 +90,7 @@ export async function startFleet({ executors = 2, gateways = 2, registries = 1, 
       ...tokenOf(service),
       TOOLYARD_REGISTRY_ADDRESS: `ipv4:${registryAddresses}`,
     };
-    const member = new Member(service, { ...common, ...natsNodes[0].settingsFor(service), ...client, ...own });
+    const member = new Member(service, { ...common, ...nats.settingsFor(service), ...client, ...own });
     members.push(member);
     return member.start();
   };

@@ -28,7 +28,7 @@ export async function addPublisher(
   keyId: string,
   printOnly: boolean,
 ): Promise<string> {
-  if (![workspace, keyId].every((part) => tokenSchema.safeParse(part).success)) {
+  if (!/^key-[0-9a-f]{32}$/.test(keyId) || !tokenSchema.safeParse(workspace).success) {
     throw new ToolyardError(
       "invalid_request",
       "Give the workspace and the key's id (key-...), as POST /v1/keys answers them.",

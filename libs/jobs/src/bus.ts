@@ -1,5 +1,5 @@
 import { type JetStreamClient, type JetStreamManager, jetstreamManager } from "@nats-io/jetstream";
-import { connect, type NatsConnection } from "@nats-io/transport-node";
+import { connect, createInbox, type NatsConnection } from "@nats-io/transport-node";
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
 import { KiB, type SettingsOf, tlsOptions, tlsSettings } from "@toolyard/settings";
@@ -16,15 +16,19 @@ export const busSettings = {
 /** Larger jobs and transcripts go through the store. NATS takes 1 MiB by default, and a result also lists files. */
 export const MAX_INLINE_BYTES = 256 * KiB;
 
+const NO_RESPONDERS = 503;
+
 /** A connection to NATS that reconnects for ever. */
 export class Bus implements AsyncDisposable {
   readonly connection: NatsConnection;
   readonly manager: JetStreamManager;
   readonly jetstream: JetStreamClient;
   readonly #log: Logger;
+  readonly #inbox: string;
   #connected = true;
 
-  private constructor(connection: NatsConnection, manager: JetStreamManager, log: Logger) {
+  private constructor(connection: NatsConnection, manager: JetStreamManager, inbox: string, log: Logger) {
+    this.#inbox = inbox;
     this.connection = connection;
     this.manager = manager;
     this.jetstream = manager.jetstream();
@@ -33,12 +37,13 @@ export class Bus implements AsyncDisposable {
   }
 
   static async connect(settings: SettingsOf<typeof busSettings>, name: string, log: Logger): Promise<Bus> {
+    const inboxPrefix = inboxOf(settings.TOOLYARD_NATS_USER);
     const connection = await connect({
       name,
       servers: settings.TOOLYARD_NATS_URL.split(","),
       user: settings.TOOLYARD_NATS_USER,
       pass: settings.TOOLYARD_NATS_PASSWORD,
-      inboxPrefix: inboxOf(settings.TOOLYARD_NATS_USER),
+      inboxPrefix,
       tls: settings.TOOLYARD_NATS_URL.startsWith("tls:") ? tlsOptions(settings) : undefined,
       maxReconnectAttempts: -1,
       reconnectTimeWait: 250,
@@ -48,7 +53,7 @@ export class Bus implements AsyncDisposable {
     }).catch((cause: Error) => {
       throw new ToolyardError("unavailable", `Cannot connect to NATS (TOOLYARD_NATS_URL): ${cause.message}`, { cause });
     });
-    return new Bus(connection, await jetstreamManager(connection, { checkAPI: false }), log);
+    return new Bus(connection, await jetstreamManager(connection, { checkAPI: false }), inboxPrefix, log);
   }
 
   get connected(): boolean {
@@ -68,8 +73,10 @@ export class Bus implements AsyncDisposable {
 
   /** Calls `onEvent` for each event that fits the schema, until the result is disposed. */
   subscribe<T>(subject: string, schema: z.ZodType<T>, onEvent: (event: T, subject: string) => void): Disposable {
+    let isWanted = true;
     const subscription = this.connection.subscribe(subject, {
       callback: (error, message) => {
+        if (!isWanted || message?.headers?.code === NO_RESPONDERS) return;
         try {
           if (error) throw error;
           onEvent(schema.parse(message.data.length > 0 ? message.json() : {}), message.subject);
@@ -79,7 +86,21 @@ export class Bus implements AsyncDisposable {
         }
       },
     });
-    return { [Symbol.dispose]: () => subscription.unsubscribe() };
+    return {
+      [Symbol.dispose]() {
+        isWanted = false;
+        // Telling the server would hold up the answer that the last event has made ready.
+        setImmediate(() => subscription.unsubscribe());
+      },
+    };
+  }
+
+  /** Asks a question that may have any number of answers, and takes them until the result is disposed. */
+  ask<T>(subject: string, schema: z.ZodType<T>, onAnswer: (answer: T) => void): Disposable {
+    const reply = createInbox(this.#inbox);
+    const answers = this.subscribe(reply, schema, onAnswer);
+    this.connection.publish(subject, "", { reply });
+    return answers;
   }
 
   async #followStatus(): Promise<void> {

@@ -11,7 +11,7 @@ import {
   toolUseSchema,
 } from "./events.ts";
 import { tokenSchema } from "./ids.ts";
-import { callSchema, jobFields } from "./job.ts";
+import { callSchema, casesNeedBlocks, jobFields } from "./job.ts";
 
 const { blocks, files, stdin, timeout_seconds, total_timeout_seconds, limits, label, separate_streams, cases, store } =
   jobFields;
@@ -23,7 +23,8 @@ export const executionRequestSchema = z
     call: callSchema.omit({ draft: true }).optional(),
     ...{ blocks, files, stdin, timeout_seconds, total_timeout_seconds, limits, label, separate_streams, cases, store },
   })
-  .refine((job) => !job.blocks !== !job.call, "must have either `blocks` or `call`");
+  .refine((job) => !job.blocks !== !job.call, "must have either `blocks` or `call`")
+  .refine(...casesNeedBlocks);
 export type ExecutionRequest = z.output<typeof executionRequestSchema>;
 export type ExecutionRequestInput = z.input<typeof executionRequestSchema>;
 

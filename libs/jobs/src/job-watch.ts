@@ -18,6 +18,8 @@ export interface WatchOptions {
   onStarted?: (() => void) | undefined;
   /** Gets the whole output in order, each part once; as it is written if the job has `stream_output`. */
   onOutput?: ((text: string) => void) | undefined;
+  /** For a job that may have written already. */
+  isLate?: boolean | undefined;
   /** For a job with `store: false`, whose transcript can only be caught as it passes. */
   catchesTranscript?: boolean | undefined;
   /** Asked now and then. What it throws ends the watch. */
@@ -40,7 +42,7 @@ export class JobWatch implements Disposable {
   #forwarded: { attempt: number; events: number; length: number } | undefined;
 
   constructor(bus: Bus, results: Results, workspace: string, jobId: string, options: WatchOptions) {
-    const { signal, onStarted, onOutput, catchesTranscript } = options;
+    const { signal, onStarted, onOutput, isLate, catchesTranscript } = options;
     const { promise, resolve, reject } = this.#completed;
     // The watch may end before anyone asks for its result.
     promise.catch(() => {});
@@ -54,9 +56,9 @@ export class JobWatch implements Disposable {
     if (onStarted)
       resources.use(bus.subscribe(subjects.event(workspace, jobId, "started"), startedEventSchema, onStarted));
     if (onOutput) {
-      resources.use(
-        bus.subscribe(subjects.event(workspace, jobId, "output"), outputEventSchema, (it) => this.#forward(it)),
-      );
+      const forward = (event: OutputEvent): void => this.#forward(event);
+      resources.use(bus.subscribe(subjects.event(workspace, jobId, "output"), outputEventSchema, forward));
+      if (isLate) resources.use(bus.ask(subjects.replay(workspace, jobId), outputEventSchema, forward));
     }
     if (catchesTranscript) {
       const subject = subjects.event(workspace, jobId, "transcript");

@@ -100,11 +100,17 @@ export const jobFields = {
   stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
 };
 
+export const casesNeedBlocks = [
+  (job: { cases?: unknown; blocks?: unknown }): boolean => !job.cases || !!job.blocks,
+  "`cases` go only with `blocks`",
+] as const;
+
 export const jobSchema = z
   .strictObject(jobFields)
   .refine(({ blocks, call, build, inspect }) => [blocks, call, build, inspect].filter(Boolean).length === 1, {
     error: "must have either `blocks` or `call`",
-  });
+  })
+  .refine(...casesNeedBlocks);
 export type Job = z.output<typeof jobSchema>;
 export type JobInput = z.input<typeof jobSchema>;
 

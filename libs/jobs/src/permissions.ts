@@ -10,6 +10,7 @@ export const inboxOf = (user: string): string => `_INBOX_${user}`;
 
 const anyJob = subjects.job({ pool: "*", workspace: "*", keyId: "*" });
 const anyCancel = subjects.cancel("*", "*");
+const anyReplay = subjects.replay("*", "*");
 const anyEvent = subjects.event("*", "*", "*");
 const anyResult = subjects.result("*", "*");
 const reading = (stream: string): string[] => [`$JS.API.STREAM.MSG.GET.${stream}`, `$JS.API.STREAM.INFO.${stream}`];
@@ -29,6 +30,7 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
     publish: [
       ...sendingJobs.publish,
       subjects.drain("*"),
+      anyReplay,
       `$JS.API.CONSUMER.INFO.${JOBS_STREAM}.*`,
       `$JS.API.CONSUMER.LIST.${JOBS_STREAM}`,
       ...reading(JOBS_STREAM),
@@ -45,11 +47,11 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
       ...(["started", "output", "transcript"] as const).map((name) => subjects.event("*", "*", name)),
       ...[JOBS_STREAM, RESULTS_STREAM, CLAIMS_STREAM].flatMap(reading),
       ...consuming(JOBS_STREAM),
-      // Answers to a cancellation: from a service, or from another account.
+      // Answers to a replay or a cancellation: from a service, or from another account.
       ...["gateway", "registry", "prompt-generation"].map((user) => `${inboxOf(user)}.>`),
       "_R_.>",
     ],
-    subscribe: [anyCancel, subjects.rollCall, subjects.drain("*"), subjects.changed("*")],
+    subscribe: [anyCancel, anyReplay, subjects.rollCall, subjects.drain("*"), subjects.changed("*")],
   },
 };
 

@@ -72,11 +72,13 @@ export async function ensureStreams(
       },
     },
   ];
-  const existing = await Array.fromAsync(manager.streams.names());
-  for (const stream of streams.map((it) => ({ ...it, num_replicas: settings.TOOLYARD_NATS_REPLICAS }))) {
-    if (existing.includes(stream.name)) await manager.streams.update(stream.name, stream);
-    else await manager.streams.add({ ...stream, storage: StorageType.File });
-  }
+  await patiently("Cannot make the streams. Does NATS have JetStream?", async () => {
+    const existing = await Array.fromAsync(manager.streams.names());
+    for (const stream of streams.map((it) => ({ ...it, num_replicas: settings.TOOLYARD_NATS_REPLICAS }))) {
+      if (existing.includes(stream.name)) await manager.streams.update(stream.name, stream);
+      else await manager.streams.add({ ...stream, storage: StorageType.File });
+    }
+  });
 }
 
 export interface DurableOptions {
@@ -98,14 +100,17 @@ export async function openDurable(manager: JetStreamManager, options: DurableOpt
     max_ack_pending: -1,
     max_waiting: 10_000,
   };
+  return patiently(`Cannot read the stream ${options.stream}. Has a registry been started?`, async () =>
+    manager.jetstream().consumers.getConsumerFromInfo(await manager.consumers.add(options.stream, config)),
+  );
+}
+
+async function patiently<T>(failure: string, call: () => Promise<T>): Promise<T> {
   for (const giveUpAt = Date.now() + STREAM_WAIT_MS; ; await setTimeout(250)) {
     try {
-      return manager.jetstream().consumers.getConsumerFromInfo(await manager.consumers.add(options.stream, config));
+      return await call();
     } catch (cause) {
-      if (Date.now() < giveUpAt) continue;
-      throw new ToolyardError("unavailable", `Cannot read the stream ${options.stream}. Has a registry been started?`, {
-        cause,
-      });
+      if (Date.now() > giveUpAt) throw new ToolyardError("unavailable", `${failure} (${cause})`, { cause });
     }
   }
 }

@@ -12,6 +12,8 @@ export const subjects = {
   claim: (workspace: string, jobId: string): string => `toolyard.claims.${workspace}.${jobId}`,
   /** A job has run long enough for its status to be worth recording. */
   running: (workspace: string, jobId: string): string => `toolyard.running.${workspace}.${jobId}`,
+  /** Asks a job's executor for the `output` events so far. */
+  replay: (workspace: string, jobId: string): string => `toolyard.replay.${workspace}.${jobId}`,
   drain: (executorId: string): string => `toolyard.drain.${executorId}`,
   event: (workspace: string, jobId: string, name: JobEventName | "*"): string =>
     `toolyard.events.${workspace}.${jobId}.${name}`,

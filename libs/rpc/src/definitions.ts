@@ -42,10 +42,10 @@ export const channelOptions = {
 
 let loaded: PackageDefinition | undefined;
 
-function load(pattern: string): PackageDefinition {
+function load(pattern: string, otherFiles: string[] = []): PackageDefinition {
   // These must match the generator's options in scripts/generate-protos.ts.
   const options = { keepCase: true, longs: Number, enums: String, defaults: true };
-  return loadSync(globSync(pattern, { cwd: PROTOS }), { includeDirs: [PROTOS], ...options });
+  return loadSync([...globSync(pattern, { cwd: PROTOS }), ...otherFiles], { includeDirs: [PROTOS], ...options });
 }
 
 export function loadService(fullName: string): ServiceDefinition {
@@ -53,6 +53,6 @@ export function loadService(fullName: string): ServiceDefinition {
   return loaded[fullName] as ServiceDefinition;
 }
 
-export function loadPublicProtos(): PackageDefinition {
-  return load("toolyard/jobs/**/*.proto");
+export function loadPublicProtos(...otherFiles: string[]): PackageDefinition {
+  return load("toolyard/jobs/**/*.proto", otherFiles);
 }

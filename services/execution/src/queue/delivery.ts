@@ -49,11 +49,13 @@ export class Delivery {
   readonly #origin: ReturnType<typeof originOfJobSubject>;
   readonly #envelope: Envelope;
   readonly #attempt: number;
+  readonly #isAlone: boolean;
   readonly #produced: ProducedFiles;
   readonly #stop = new AbortController();
   #job: Job | undefined;
 
-  constructor(context: DeliveryContext, message: JsMsg) {
+  constructor(context: DeliveryContext, message: JsMsg, isAlone: boolean) {
+    this.#isAlone = isAlone;
     this.#context = context;
     this.#message = message;
     this.#origin = originOfJobSubject(message.subject);
@@ -79,6 +81,8 @@ export class Delivery {
     using _lease = setInterval(() => this.#message.working(), LEASE_MS / 4);
     try {
       if (await this.#isStillToDo()) await this.#finish(resources);
+      // The acknowledgement would compete with the result. Under load, freeing the job's place matters more.
+      if (this.#isAlone) await sleep(TEARDOWN_DELAY_MS);
       this.#message.ack();
       if (stored && isChecked) await store.remove(objectKeys.job(workspace, stored)).catch(() => {});
     } catch (err) {
@@ -139,7 +143,7 @@ export class Delivery {
     const job = await admit(this.#context, origin, this.#envelope);
     this.#job = job;
     const startedAt = Date.now();
-    using events = new ProgressEvents(bus, origin.workspace, job.id, this.#attempt);
+    using events = new ProgressEvents(bus, origin, job.id, this.#attempt);
     const output = new Transcription(
       outputLimit(this.#context, job),
       job,

@@ -51,7 +51,7 @@ export class Worker implements AsyncDisposable {
 
   #accept(message: JsMsg): void {
     const place = this.#room.enter();
-    const delivery = new Delivery(this.#context, message);
+    const delivery = new Delivery(this.#context, message, this.#deliveries.size === 0);
     const handling = tracing ? traceDelivery(tracing, message, delivery) : delivery.handle();
     const handled = handling.finally(() => {
       this.#deliveries.delete(delivery);

@@ -76,6 +76,9 @@ export class Executions {
     following: Following,
   ): Promise<Execution> {
     const { pool, ...fields } = request;
+    if (fields.id && idempotencyKey) {
+      throw new ToolyardError("invalid_request", "Give an `id` or an idempotency key, not both.", { param: "id" });
+    }
     const id =
       fields.id ??
       (idempotencyKey && `exec-${hash("sha256", `${this.#caller.workspace}/${idempotencyKey}`).slice(0, 32)}`);
@@ -134,14 +137,14 @@ export class Executions {
       Object.assign(record, { status: "running", started_at: record.started_at ?? Date.now() });
       listeners.onStarted?.();
     };
-    using watch =
-      waitSeconds > 0
-        ? jobs.watch(origin, record.id, { ...listeners, onStarted, catchesTranscript: unsent?.store !== true })
-        : undefined;
+    const isLate = !unsent || unsent.may_repeat;
+    const watching = { ...listeners, onStarted, isLate, catchesTranscript: unsent?.store !== true };
+    using watch = waitSeconds > 0 ? jobs.watch(origin, record.id, watching) : undefined;
     if (unsent) await jobs.submit(origin, unsent);
     onQueued?.(record.id);
     if (!watch) return toExecution(record);
-    if (!unsent || unsent.may_repeat) void watch.poll();
+    if (record.status === "running") onStarted();
+    if (isLate) void watch.poll();
     const waited = Promise.withResolvers<JobRecord>();
     using _timer = Number.isFinite(waitSeconds)
       ? setTimeout(() => waited.resolve(record), waitSeconds * 1000)

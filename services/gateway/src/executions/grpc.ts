@@ -13,7 +13,7 @@ import {
   traceAnswer,
 } from "@toolyard/rpc";
 import type { TlsOptions } from "@toolyard/settings";
-import { HealthImplementation } from "grpc-health-check";
+import { protoPath as HEALTH_PROTO, HealthImplementation } from "grpc-health-check";
 import type { Gateway } from "../gateway.ts";
 import { parseInput } from "../http/validation.ts";
 import { Executions, type Following } from "./executions.ts";
@@ -86,7 +86,7 @@ export async function serveGrpc(
     call.end();
   }
 
-  const protos = loadPublicProtos();
+  const protos = loadPublicProtos(HEALTH_PROTO);
   server.addService(protos[SERVICE] as never, {
     Submit: unary<GrpcJob>((executions, job) => submit(executions, job, { waitSeconds: 0 })),
     Get: unary<{ id: string; wait_seconds: number }>((executions, { id, wait_seconds }, signal) =>

@@ -26,7 +26,7 @@ const filter = z.string().max(200).optional();
 const waitQuery = z.object({
   wait: z.coerce.number().min(0).max(3600).default(0).describe("Seconds to wait for the job's end"),
 });
-const pageQuery = z.object({ limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100), after: filter });
+const pageQuery = z.strictObject({ limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100), after: filter });
 const listQuery = pageQuery.extend({
   status: executionStatusSchema.optional(),
   label: filter,

@@ -1,5 +1,6 @@
+import type { ConsumerInfo } from "@nats-io/jetstream";
 import { ToolyardError } from "@toolyard/errors";
-import { type ExecutorEvent, executorEventSchema, JOBS_STREAM, poolConsumer, subjects } from "@toolyard/jobs";
+import { executorEventSchema, JOBS_STREAM, poolConsumer, subjects } from "@toolyard/jobs";
 import { type Caller, isOperator } from "@toolyard/rpc";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -15,7 +16,7 @@ const executorSchema = executorEventSchema.pick({
 
 const poolSchema = z.object({
   name: z.string(),
-  limits: executorEventSchema.shape.limits,
+  limits: executorEventSchema.shape.limits.nullable().describe("Null while it has no executor"),
   queued_jobs: z.int(),
   running_jobs: z.int(),
   workspaces: z.array(z.string()).nullish().describe("For the operator, as are the executors. Null is every workspace"),
@@ -23,16 +24,22 @@ const poolSchema = z.object({
 });
 
 export function poolRoutes(app: App, { jobs, bus }: Gateway): void {
-  async function describe(caller: Caller, executors: ExecutorEvent[]): Promise<z.output<typeof poolSchema>> {
-    const [{ pool: name, limits, workspaces }] = executors as [ExecutorEvent];
-    const queue = await bus.manager.consumers.info(JOBS_STREAM, poolConsumer(name)).catch((cause: unknown) => {
-      throw new ToolyardError("unavailable", "The job queue does not answer.", { cause, retryAfterSeconds: 2 });
-    });
-    const forOperator = isOperator(caller) && {
-      workspaces,
-      executors: executors.map((it) => executorSchema.parse(it)),
+  /** Nothing, if the caller may not know of the pool. */
+  function describe(caller: Caller, queue: ConsumerInfo): z.output<typeof poolSchema>[] {
+    const name = queue.name.slice(poolConsumer("").length);
+    const executors = jobs.presence.list(name);
+    const [first] = executors;
+    const pool = {
+      name,
+      limits: first?.limits ?? null,
+      queued_jobs: queue.num_pending,
+      running_jobs: queue.num_ack_pending,
     };
-    return { name, limits, queued_jobs: queue.num_pending, running_jobs: queue.num_ack_pending, ...forOperator };
+    if (!isOperator(caller)) return first && (first.workspaces?.includes(caller.workspace) ?? true) ? [pool] : [];
+    const isInUse = first || pool.queued_jobs + pool.running_jobs > 0;
+    return isInUse
+      ? [{ ...pool, workspaces: first?.workspaces, executors: executors.map((it) => executorSchema.parse(it)) }]
+      : [];
   }
 
   app.get(
@@ -41,19 +48,15 @@ export function poolRoutes(app: App, { jobs, bus }: Gateway): void {
       config: { access: ["execute", "configure", "admin"] },
       schema: {
         operationId: "listPools",
-        summary: "The pools that have executors and that this workspace may use",
+        summary: "The pools that this workspace can use; for the operator, all that have executors or jobs",
         response: { 200: z.object({ object: z.literal("list"), data: z.array(poolSchema) }) },
       },
     },
     async ({ caller }) => {
-      const usable = jobs.presence
-        .list()
-        .filter((it) => isOperator(caller) || (it.workspaces?.includes(caller.workspace) ?? true));
-      const pools = Map.groupBy(usable, ({ pool }) => pool).values();
-      return {
-        object: "list" as const,
-        data: await Promise.all(pools.map((executors) => describe(caller, executors))),
-      };
+      const queues = await Array.fromAsync(bus.manager.consumers.list(JOBS_STREAM)).catch((cause: unknown) => {
+        throw new ToolyardError("unavailable", "The job queue does not answer.", { cause, retryAfterSeconds: 2 });
+      });
+      return { object: "list" as const, data: queues.flatMap((queue) => describe(caller, queue)) };
     },
   );
 
@@ -76,7 +79,7 @@ export function poolRoutes(app: App, { jobs, bus }: Gateway): void {
         const executor = isOperator(caller) && jobs.presence.list().find((it) => it.id === id);
         if (!executor) throw new ToolyardError("not_found", `No executor has the id "${id}".`);
         await bus.announce(subjects.drain(executor.id), { draining: action === "drain" });
-        return reply.code(202).send(executorSchema.parse(executor));
+        return reply.code(202).send(executorSchema.parse({ ...executor, accepting: action === "resume" }));
       },
     );
   }

@@ -57,7 +57,7 @@ class Examples:
     def programs(self, module: str, name: str, docstring: str) -> list[str]:
         """The likeliest first: the author's own example, then guesses."""
         own = re.findall(rf"^\s*(?:>>> )?(?:\w+ = )?({re.escape(name)}\(.*\))\s*$", docstring, re.MULTILINE)
-        calls: list[Callable[[], str]] = [partial(str, it) for it in own if _has_only_literals(it)][:1]
+        calls: list[Callable[[], str]] = [partial(str, it) for it in list(filter(_has_only_literals, own))[:1]]
         calls += [lambda: self._call(name, docstring, False), lambda: self._call(name, "", True)]
         programs = []
         for make_call in calls:

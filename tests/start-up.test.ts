@@ -66,7 +66,7 @@ describe("credentials", () => {
 
   test("the registry refuses a client without the service token", async () => {
     using stranger = connectToRegistry(settings, "not-the-service-token");
-    await expect(stranger.files.GetFiles({})).rejects.toThrow(/wrong service token/);
+    await expect(stranger.files.GetFiles({})).rejects.toThrow(/service token .* is wrong/);
   });
 
   test("no password is on a command line", () => {

@@ -37,7 +37,7 @@ test.each([
     "autogen_total_timeout",
   ],
   ["an unknown file, streamed", withFields({ agent_files: ["file-a.>_1_1"], stream: true }), 404, "file-a.>_1_1"],
-  ["a pool", withFields({ pool: "gpu" }), 400, "pool: is not available"],
+  ["a pool without executors", withFields({ pool: "gpu" }), 503, 'No executor is serving the pool "gpu"'],
   ["a container", withFields({ container: "cntr_1" }), 400, "container: is not available"],
   ["no flag", withFields({ use_agent_tool: undefined }), 400, "use_agent_tool"],
   ["257 blocks", toolRequest(`${fenced("1")}\n`.repeat(257)), 413, "TOOLYARD_MAX_BLOCKS"],

@@ -76,7 +76,7 @@ test("closing a pipelined connection cancels all of its jobs", async () => {
 
 test("ports can be turned off, and a taken one names its setting", async () => {
   await using gateway = await extraGateway({ H2OGPT_AGENT_TOOL_SERVER: "False", TOOLYARD_ISOLATED_AGENT_PORT: "off" });
-  expect(Object.keys(gateway.urls)).toEqual(["agent"]);
+  expect(Object.keys(gateway.urls)).toEqual(["agent", "grpc"]);
   const taken = extraGateway({ TOOLYARD_ISOLATED_TOOL_PORT: new URL(gateway.urls.agent).port });
   await expect(taken).rejects.toThrow(/is taken.*TOOLYARD_ISOLATED_TOOL_PORT/);
 });

@@ -40,7 +40,7 @@ test("a tool is added with a drafted prompt, listed, run, downloaded and deleted
     enable_by_default: true,
     system_prompt: expect.stringContaining("# tool: peek"),
   };
-  const listed = { id, tool_name: "peek", tool_type: "general_code", owner_email: "test", tool_args };
+  const listed = { id, tool_name: "peek", tool_type: "general_code", owner_email: author.id, tool_args };
   expect((await author.get(CUSTOM)).body).toMatchObject([listed]);
   expect((await author.get(`${CUSTOM}/${id}`)).body).toMatchObject({ ...listed, file_name: "peek.py" });
   expect(await peek(author)).toContain("[0, 0]");

@@ -4,6 +4,8 @@ import { CLAIMS_STREAM, JOBS_STREAM, PROMPTS_STREAM, RESULTS_STREAM } from "./st
 import { subjects } from "./subjects.ts";
 
 export const ACCOUNT = "TOOLYARD";
+/** The user without limits that `toolyard up` adds. */
+export const OPERATOR_USER = "toolyard";
 
 /** Each user has an inbox of its own, so that none can read another's answers. */
 export const inboxOf = (user: string): string => `_INBOX_${user}`;
@@ -47,8 +49,8 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
       ...(["started", "output", "transcript"] as const).map((name) => subjects.event("*", "*", name)),
       ...[JOBS_STREAM, RESULTS_STREAM, CLAIMS_STREAM].flatMap(reading),
       ...consuming(JOBS_STREAM),
-      // Answers to a replay or a cancellation: from a service, or from another account.
-      ...["gateway", "registry", "prompt-generation"].map((user) => `${inboxOf(user)}.>`),
+      // Answers to a replay or a cancellation: from a service, the operator, or another account.
+      ...["gateway", "registry", "prompt-generation", OPERATOR_USER].map((user) => `${inboxOf(user)}.>`),
       "_R_.>",
     ],
     subscribe: [anyCancel, anyReplay, subjects.rollCall, subjects.drain("*"), subjects.changed("*")],

@@ -1,10 +1,9 @@
-import { join } from "node:path";
-import { ACCOUNT, BUS_USERS, servicesAccount } from "@toolyard/jobs";
+import { ACCOUNT, BUS_USERS, OPERATOR_USER, servicesAccount } from "@toolyard/jobs";
 import { GiB } from "@toolyard/settings";
 import { NATS_CONFIG_FILE, NATS_PID_FILE, PUBLISHERS_FILE, variableName } from "../nats-accounts.ts";
 import { findNatsServer } from "./nats-program.ts";
 import { LOOPBACK } from "./ports.ts";
-import { type Places, type Recipe, USER } from "./recipe.ts";
+import type { Places, Recipe } from "./recipe.ts";
 
 export async function natsRecipe(port: number, { folder, cache }: Places): Promise<Recipe> {
   const password = await folder.password("NATS");
@@ -12,10 +11,11 @@ export async function natsRecipe(port: number, { folder, cache }: Places): Promi
   for (const user of BUS_USERS) passwords.set(user, await folder.password(`NATS_${variableName(user)}`));
   const account = servicesAccount((user) => passwords.get(user) ?? "");
   // For the operator, who can read every password in the data folder anyway.
-  account.users.push({ user: USER, password });
+  account.users.push({ user: OPERATOR_USER, password });
   const config = async (): Promise<object> => ({
     listen: `${LOOPBACK}:${port}`,
-    pid_file: join(folder.path, NATS_PID_FILE),
+    // Made here, since the server would let the group read it.
+    pid_file: await folder.write(NATS_PID_FILE, ""),
     accounts: { [ACCOUNT]: account, ...JSON.parse((await folder.read(PUBLISHERS_FILE)) ?? "{}") },
     // Each stream has its own cap. By default the server refuses one whose cap is more than the disk has free today.
     jetstream: { max_file_store: 1024 * GiB, store_dir: await folder.subfolder("nats") },
@@ -24,7 +24,7 @@ export async function natsRecipe(port: number, { folder, cache }: Places): Promi
     name: "nats",
     settings: {
       TOOLYARD_NATS_URL: `nats://${LOOPBACK}:${port}`,
-      TOOLYARD_NATS_USER: USER,
+      TOOLYARD_NATS_USER: OPERATOR_USER,
       TOOLYARD_NATS_PASSWORD: password,
     },
     settingsFor: (service) => ({ TOOLYARD_NATS_USER: service, TOOLYARD_NATS_PASSWORD: passwords.get(service) ?? "" }),

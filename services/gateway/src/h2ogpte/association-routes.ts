@@ -38,6 +38,8 @@ export function associationRoutes(app: App, { registry: { tools, vault } }: Gate
       expected_revision: tool.revision,
     });
     await tools.UpdateTool({ caller, tool: tool.id, json: JSON.stringify(changes) }, JOB_DEADLINE);
+    // The edit that waited for this consent goes live, since these routes have no other way to publish.
+    if (!passed && added.size > 0) await tools.PublishTool({ caller, tool: tool.id });
   }
 
   app.post(

@@ -28,6 +28,11 @@ x-settings: &settings
   TOOLYARD_S3_ACCESS_KEY: toolyard
   TOOLYARD_S3_SECRET_KEY: ${S3_PASSWORD:?}
 
+x-model: &model
+  TOOLYARD_LLM_BASE_URL: ${LLM_BASE_URL:-}
+  TOOLYARD_LLM_API_KEY: ${LLM_API_KEY:-}
+  TOOLYARD_LLM_MODEL: ${LLM_MODEL:-}
+
 services:
   gateway:
     <<: *service
@@ -40,6 +45,8 @@ services:
       TOOLYARD_NATS_PASSWORD: ${NATS_PASSWORD_GATEWAY:?}
       TOOLYARD_REGISTRY_ADDRESS: registry:5009
       TOOLYARD_GATEWAY_TOKEN: ${GATEWAY_TOKEN:?}
+      TOOLYARD_AGENT_SERVICE_ADDRESS: agent:5010
+      TOOLYARD_AGENT_TOKEN: ${AGENT_TOKEN:?}
       TOOLYARD_GATEWAY_DRAIN_SECONDS: 120
     stop_grace_period: 135s
     ports: ["${PUBLISH_ON:-127.0.0.1}:5004-5008:5004-5008"]
@@ -58,6 +65,7 @@ services:
       TOOLYARD_GATEWAY_TOKEN: ${GATEWAY_TOKEN:?}
       TOOLYARD_EXECUTION_TOKEN: ${EXECUTION_TOKEN:?}
       TOOLYARD_PROMPT_GENERATION_TOKEN: ${PROMPT_GENERATION_TOKEN:?}
+      TOOLYARD_AGENT_TOKEN: ${AGENT_TOKEN:?}
     networks: [default, database]
     depends_on:
       nats: { condition: service_healthy }
@@ -84,14 +92,24 @@ services:
     <<: *service
     command: [serve, prompt-generation]
     environment:
-      <<: *settings
+      <<: [*settings, *model]
       TOOLYARD_NATS_USER: prompt-generation
       TOOLYARD_NATS_PASSWORD: ${NATS_PASSWORD_PROMPT_GENERATION:?}
       TOOLYARD_REGISTRY_ADDRESS: registry:5009
       TOOLYARD_PROMPT_GENERATION_TOKEN: ${PROMPT_GENERATION_TOKEN:?}
-      TOOLYARD_LLM_BASE_URL: ${LLM_BASE_URL:-}
-      TOOLYARD_LLM_API_KEY: ${LLM_API_KEY:-}
-      TOOLYARD_LLM_MODEL: ${LLM_MODEL:-}
+
+  agent:
+    <<: *service
+    command: [serve, agent]
+    environment:
+      <<: [*settings, *model]
+      TOOLYARD_NATS_USER: agent
+      TOOLYARD_NATS_PASSWORD: ${NATS_PASSWORD_AGENT:?}
+      TOOLYARD_REGISTRY_ADDRESS: registry:5009
+      TOOLYARD_AGENT_TOKEN: ${AGENT_TOKEN:?}
+      TOOLYARD_AGENT_SERVICE_LISTEN: 0.0.0.0:5010
+      TOOLYARD_AGENT_DRAIN_SECONDS: 120
+    stop_grace_period: 135s
 
   nats:
     image: nats:2.12-alpine
@@ -103,6 +121,7 @@ services:
       TOOLYARD_NATS_PASSWORD_REGISTRY: '"${NATS_PASSWORD_REGISTRY:?}"'
       TOOLYARD_NATS_PASSWORD_EXECUTION: '"${NATS_PASSWORD_EXECUTION:?}"'
       TOOLYARD_NATS_PASSWORD_PROMPT_GENERATION: '"${NATS_PASSWORD_PROMPT_GENERATION:?}"'
+      TOOLYARD_NATS_PASSWORD_AGENT: '"${NATS_PASSWORD_AGENT:?}"'
     volumes:
       - nats:/data
       - ./deploy/nats.conf:/etc/toolyard/nats.conf:ro

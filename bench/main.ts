@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { availableParallelism, cpus } from "node:os";
 import { startStack, temporaryFolder } from "../tests/support/stack.ts";
+import { reportAgentStep } from "./agent-step.ts";
 import { generalToolContenders } from "./general-tool.ts";
 import { type Contender, latencies, quantile } from "./measure.ts";
 import { newProcess, toolServer } from "./runners.ts";
@@ -26,3 +27,4 @@ for (const [name, prepare] of Object.entries(cases).filter(([name]) => name.matc
   const [ours = 0, theirs = 0] = (await latencies(await prepare())).map((samples) => quantile(samples, 0.5));
   console.log(`| ${name} | ${ours.toFixed(1)} ms | ${theirs.toFixed(1)} ms | ${(theirs / ours).toFixed(1)}x |`);
 }
+if ("agent step".match(process.argv[2] ?? "")) await reportAgentStep();

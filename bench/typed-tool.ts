@@ -4,7 +4,7 @@ import { postJson } from "./http.ts";
 import type { Contender } from "./measure.ts";
 import type { Runner } from "./runners.ts";
 
-const SOURCE = `from pydantic import BaseModel, Field
+export const SOURCE = `from pydantic import BaseModel, Field
 
 class Input(BaseModel):
     net: float = Field(ge=0)
@@ -18,8 +18,8 @@ def handler(input: Input) -> Output:
     tax = round(input.net * input.rate / 100, 2)
     return Output(tax=tax, gross=input.net + tax)
 `;
-const ARGUMENTS = { net: 250, rate: 19 };
-const EXPECTED = { tax: 47.5, gross: 297.5 };
+export const ARGUMENTS = { net: 250, rate: 19 };
+export const EXPECTED = { tax: 47.5, gross: 297.5 };
 
 /** Creates, builds, tests and publishes a tool, and gives its URL. */
 export async function publishTool({ urls, adminKey }: Stack, fields: object, sample_input: object): Promise<string> {

@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
+import { runs, startAgents } from "../agents/scripted-agents.ts";
 import {
   api,
   fenced,
@@ -50,6 +51,17 @@ const routes: [route: string, scopes: string, body?: object][] = [
   ["PATCH /v1/agents/secrets/{secret}", "configure", {}],
   ["GET /v1/agents/secrets/{secret}/references", "configure"],
   ["DELETE /v1/agents/secrets/{secret}", "configure"],
+  ["POST /v1/agents", "configure", { name: "new" }],
+  ["GET /v1/agents", "chat configure"],
+  ["GET /v1/agents/{agent}", "configure"],
+  ["PUT /v1/agents/{agent}", "configure", { name: "replaced" }],
+  ["PATCH /v1/agents/{agent}", "configure", {}],
+  ["POST /v1/agents/{agent}/calls", "chat"],
+  ["GET /v1/agents/{agent}/calls", "chat"],
+  ["GET /v1/agents/{agent}/calls/{call}", "chat"],
+  ["POST /v1/agents/{agent}/calls/{call}/end", "chat"],
+  ["GET /v1/chat/completions/{chat}/steps", "chat"],
+  ["DELETE /v1/agents/{agent}", "configure"],
   ["POST /v1/agents/tools", "configure", { name: "new", tool_type: "code" }],
   ["POST /v1/agents/tools/upload", "configure"],
   ["POST /v1/prompt-drafts", "configure"],
@@ -98,7 +110,12 @@ beforeAll(async () => {
   const { workspace } = author;
   await author.addSecret("GIVEN", "value");
   const [custom] = (await author.upload("custom.py", "def custom(): pass", { declared_secrets: "GIVEN" })).body.tools;
+  const agent = (await author.post("/v1/agents", { name: "agent" })).body.id;
+  await using agents = await startAgents([runs("pass"), "Done."]);
   values = {
+    agent,
+    call: (await author.post(`/v1/agents/${agent}/calls`)).body.id,
+    chat: (await agents.chat(author, "Go")).id,
     custom: custom.id,
     association: `${custom.id}.GIVEN`,
     agentKey: (await author.addSecret("AGENT_KEY", "value")).id,

@@ -43,7 +43,11 @@ async function expectSound(containers: { service: string; environment: object; g
       `what ${service} does not read`,
     ).toEqual([]);
     expect(settings).toMatchObject({ TOOLYARD_NATS_USER: service, TOOLYARD_HOST: "0.0.0.0" });
-    const drain = settings.TOOLYARD_EXECUTOR_DRAIN_SECONDS ?? settings.TOOLYARD_GATEWAY_DRAIN_SECONDS ?? 0;
+    const drain =
+      settings.TOOLYARD_EXECUTOR_DRAIN_SECONDS ??
+      settings.TOOLYARD_GATEWAY_DRAIN_SECONDS ??
+      settings.TOOLYARD_AGENT_DRAIN_SECONDS ??
+      0;
     expect(graceSeconds).toBeGreaterThanOrEqual(drain + 15);
     if (service === "registry") continue;
 
@@ -52,7 +56,10 @@ async function expectSound(containers: { service: string; environment: object; g
     const sharedWithRegistry = Object.keys(registry).filter(
       (name) => isCredential(name) && Object.values(environment).includes(registry[name]),
     );
-    expect(sharedWithRegistry.sort()).toEqual([token, "TOOLYARD_S3_ACCESS_KEY", "TOOLYARD_S3_SECRET_KEY"].sort());
+    const toCallAgents = service === "gateway" ? ["TOOLYARD_AGENT_TOKEN"] : [];
+    expect(sharedWithRegistry.sort()).toEqual(
+      [token, ...toCallAgents, "TOOLYARD_S3_ACCESS_KEY", "TOOLYARD_S3_SECRET_KEY"].sort(),
+    );
     expect(environment[token]).toBe(registry[token]);
     expect(environment.TOOLYARD_REGISTRY_TLS).toBe(registry.TOOLYARD_REGISTRY_TLS);
   }

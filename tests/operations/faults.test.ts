@@ -127,6 +127,7 @@ test("a rolling restart of every service loses and repeats nothing", { timeout: 
     ...fleet.executors,
     ...fleet.registries,
     await fleet.add("prompt-generation"),
+    await fleet.add("agent"),
   ].map((member) => async () => {
     expect(await member.stop("SIGTERM")).toBe(0);
     await member.start();

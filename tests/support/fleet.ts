@@ -80,14 +80,22 @@ export async function startFleet({ executors = 2, gateways = 2, registries = 1, 
     gateway: "TOOLYARD_GATEWAY_TOKEN",
     execution: "TOOLYARD_EXECUTION_TOKEN",
     "prompt-generation": "TOOLYARD_PROMPT_GENERATION_TOKEN",
+    agent: "TOOLYARD_AGENT_TOKEN",
   };
   const tokenOf = (service: string) => ({ [tokens[service as keyof typeof tokens]]: `the-token-of-${service}` });
   const common = { ...natsNodes[0]?.settings, ...minio.settings, ...FREE_PORTS, TOOLYARD_PRELOAD: "none", ...settings };
+  const agentAddress = `127.0.0.1:${await freePort()}`;
+  const chat = {
+    ...tokenOf("agent"),
+    TOOLYARD_AGENT_SERVICE_ADDRESS: agentAddress,
+    TOOLYARD_AGENT_SERVICE_LISTEN: agentAddress,
+  };
   const members: Member[] = [];
   resources.defer(async () => void (await Promise.all(members.map((member) => member.stop("SIGKILL")))));
   const add = (service: string, own: Settings = {}) => {
     const client = service !== "registry" && {
       ...tokenOf(service),
+      ...(["gateway", "agent"].includes(service) && chat),
       TOOLYARD_REGISTRY_ADDRESS: `ipv4:${registryAddresses}`,
     };
     const member = new Member(service, { ...common, ...nats.settingsFor(service), ...client, ...own });

@@ -22,6 +22,10 @@ export const services = {
     const { promptGenerationSettings, startPromptGeneration } = await import("@toolyard/prompt-generation");
     return { settings: promptGenerationSettings, start: startPromptGeneration };
   },
+  async agent() {
+    const { agentSettings, startAgent } = await import("@toolyard/agent");
+    return { settings: agentSettings, start: startAgent };
+  },
   async gateway() {
     const { gatewaySettings, startGateway } = await import("@toolyard/gateway");
     return { settings: gatewaySettings, start: startGateway };

@@ -25,6 +25,7 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
   });
   const connections: Record<string, string> = Object.assign({}, ...servers.map((server) => server.settings), {
     TOOLYARD_REGISTRY_ADDRESS: given.TOOLYARD_REGISTRY_LISTEN || "127.0.0.1:0",
+    TOOLYARD_AGENT_SERVICE_ADDRESS: given.TOOLYARD_AGENT_SERVICE_LISTEN || "127.0.0.1:0",
   });
   for (const name of Object.keys(serviceTokenSettings))
     connections[name] = given[name] || (await folder.password(name));
@@ -38,6 +39,7 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
     ...given,
     ...connections,
     TOOLYARD_REGISTRY_LISTEN: connections.TOOLYARD_REGISTRY_ADDRESS,
+    TOOLYARD_AGENT_SERVICE_LISTEN: connections.TOOLYARD_AGENT_SERVICE_ADDRESS,
     TOOLYARD_ADMIN_KEY: adminKey,
     TOOLYARD_MASTER_KEY: masterKey,
   });
@@ -62,10 +64,14 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
     return resources.use(await service.start(parsed, log.child({ service: name })));
   }
 
-  const registry = await host("registry", await services.registry());
-  connections.TOOLYARD_REGISTRY_ADDRESS = `${connections.TOOLYARD_REGISTRY_ADDRESS?.replace(/:\d+$/, "")}:${registry.port}`;
+  function notePort(address: string, { port }: { port: number }): void {
+    connections[address] = `${connections[address]?.replace(/:\d+$/, "")}:${port}`;
+  }
+
+  notePort("TOOLYARD_REGISTRY_ADDRESS", await host("registry", await services.registry()));
   await host("execution", await services.execution());
   await host("prompt-generation", await services["prompt-generation"]());
+  notePort("TOOLYARD_AGENT_SERVICE_ADDRESS", await host("agent", await services.agent()));
   const gateway = await host("gateway", await services.gateway());
 
   resources.use(await folder.publishConnections(connections));

@@ -26,7 +26,7 @@ caSecret: ""
 
 # Environment variables for every service. Each service and pool also takes `settings` of its own, which win,
 # and nodeSelector, tolerations, affinity, runtimeClassName, podAnnotations and tlsSecret (of type kubernetes.io/tls).
-# The registry and the gateway serve gRPC with TLS when they have a tlsSecret.
+# The registry, the agent service and the gateway serve gRPC with TLS when they have a tlsSecret.
 settings: {}
 
 gateway:
@@ -39,6 +39,13 @@ gateway:
 
 registry:
   replicas: 2
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
+
+agent:
+  replicas: 2
+  drainSeconds: 120
   resources:
     requests: { cpu: 100m, memory: 256Mi }
     limits: { memory: 1Gi }

@@ -18,8 +18,11 @@ const TAG = /^[\s{.]*([^\s{},:]*)/;
 
 const INDENT_RULE = "A fence stands on a line of its own, indented by at most three spaces.";
 
-/** Reads a message's fenced blocks. What a tag means and whether a file name is allowed is for the executor to say. */
-export function readBlocks(message: string, maxBlocks: number): BlocksOutcome {
+/**
+ * Reads a message's fenced blocks; `execute` is for those that do not say.
+ * What a tag means and whether a file name is allowed is for the executor to say.
+ */
+export function readBlocks(message: string, maxBlocks: number, { execute = true } = {}): BlocksOutcome {
   const fences = findFences(message, maxBlocks + 1);
   if (fences.length > maxBlocks) return { kind: "too_many_blocks" };
   if (fences.length === 0) {
@@ -34,14 +37,14 @@ export function readBlocks(message: string, maxBlocks: number): BlocksOutcome {
       message: `An unclosed fence opens on line ${unclosed.line}, so nothing ran. ${advice}`,
     };
   }
-  return { kind: "blocks", blocks: fences.map(toBlock) };
+  return { kind: "blocks", blocks: fences.map((fence) => toBlock(fence, execute)) };
 }
 
-function toBlock({ info, content }: Fence): Block {
+function toBlock({ info, content }: Fence, execute: boolean): Block {
   const language = (TAG.exec(info)?.[1] ?? "").toLowerCase();
   const { directives, rest } = readDirectives(content);
   const code = directives.filename && isDataFile(directives.filename, language) ? rest : content;
-  return { language, code, execute: true, ...directives };
+  return { language, code, execute, ...directives };
 }
 
 function isDataFile(filename: string, language: string): boolean {

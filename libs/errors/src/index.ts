@@ -5,6 +5,7 @@ export const httpStatusByCode = {
   forbidden: 403,
   not_found: 404,
   conflict: 409,
+  agent_name_conflict: 409,
   build_required: 409,
   too_large: 413,
   unsupported_media_type: 415,

@@ -114,6 +114,7 @@ export const executorEventSchema = z.object({
     processes: z.int(),
     seconds: z.number(),
   }),
+  environment: z.object({ python: z.string(), packages: z.array(z.string()), languages: z.array(z.string()) }),
   accepting: z.boolean().describe("False while the executor drains or stops"),
   has_left: z.boolean(),
   running_jobs: z.int(),

@@ -11,3 +11,4 @@ export * from "./results.ts";
 export * from "./streams.ts";
 export * from "./subjects.ts";
 export * from "./trace-headers.ts";
+export * from "./work-queue.ts";

@@ -106,6 +106,7 @@ export class JobClient implements Disposable {
     using watch = this.watch(origin, job.id, { signal, onOutput }, deadline);
     await this.submit(origin, job);
     onAccepted?.();
+    if (job.may_repeat) void watch.poll();
     try {
       return (await watch.result()) as JobResult;
     } catch (error) {

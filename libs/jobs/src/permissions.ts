@@ -1,6 +1,6 @@
 /** Who may do what on the bus, in the terms of nats-server's configuration. */
 import type { JobOrigin } from "./job.ts";
-import { CLAIMS_STREAM, JOBS_STREAM, PROMPTS_STREAM, RESULTS_STREAM } from "./streams.ts";
+import { CALL_STARTS_STREAM, CLAIMS_STREAM, JOBS_STREAM, PROMPTS_STREAM, RESULTS_STREAM } from "./streams.ts";
 import { subjects } from "./subjects.ts";
 
 export const ACCOUNT = "TOOLYARD";
@@ -14,6 +14,7 @@ const anyJob = subjects.job({ pool: "*", workspace: "*", keyId: "*" });
 const anyCancel = subjects.cancel("*", "*");
 const anyReplay = subjects.replay("*", "*");
 const anyEvent = subjects.event("*", "*", "*");
+const anyCallEvent = subjects.callEvent("*", "*", "*");
 const anyResult = subjects.result("*", "*");
 const reading = (stream: string): string[] => [`$JS.API.STREAM.MSG.GET.${stream}`, `$JS.API.STREAM.INFO.${stream}`];
 const consuming = (stream: string): string[] => [
@@ -43,6 +44,10 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
     publish: [...sendingJobs.publish, ...consuming(PROMPTS_STREAM)],
     subscribe: [...sendingJobs.subscribe, anyCancel],
   },
+  agent: {
+    publish: [...sendingJobs.publish, anyCallEvent, ...consuming(CALL_STARTS_STREAM)],
+    subscribe: [...sendingJobs.subscribe, subjects.changed("*")],
+  },
   execution: {
     publish: [
       ...[anyResult, subjects.claim("*", "*"), subjects.running("*", "*"), subjects.executor("*")],
@@ -50,7 +55,7 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
       ...[JOBS_STREAM, RESULTS_STREAM, CLAIMS_STREAM].flatMap(reading),
       ...consuming(JOBS_STREAM),
       // Answers to a replay or a cancellation: from a service, the operator, or another account.
-      ...["gateway", "registry", "prompt-generation", OPERATOR_USER].map((user) => `${inboxOf(user)}.>`),
+      ...["gateway", "registry", "prompt-generation", "agent", OPERATOR_USER].map((user) => `${inboxOf(user)}.>`),
       "_R_.>",
     ],
     subscribe: [anyCancel, anyReplay, subjects.rollCall, subjects.drain("*"), subjects.changed("*")],
@@ -68,7 +73,7 @@ export function servicesAccount(passwordOf: (user: string) => string): { users: 
       password: passwordOf(user),
       permissions: { publish: { allow: publish }, subscribe: { allow: [...subscribe, `${inboxOf(user)}.>`] } },
     })),
-    exports: [{ service: anyJob }, { service: anyCancel }, { stream: anyEvent }],
+    exports: [{ service: anyJob }, { service: anyCancel }, { stream: anyEvent }, { stream: anyCallEvent }],
   };
 }
 
@@ -84,6 +89,7 @@ export function publisherAccount({ workspace, keyId }: Omit<JobOrigin, "pool">, 
       { service: from(subjects.job({ pool: "*", workspace, keyId })) },
       { service: from(subjects.cancel(workspace, "*")) },
       { stream: from(subjects.event(workspace, "*", "*")) },
+      { stream: from(subjects.callEvent(workspace, "*", "*")) },
     ],
   };
 }

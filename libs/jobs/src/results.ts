@@ -24,6 +24,11 @@ export function throwIfUnfinished(result: JobResult): asserts result is JobResul
   if (exit_code === null) throw new ToolyardError("unavailable", `The job was ${status} before it had finished.`);
 }
 
+/** For a model, which reads nothing else of a result. */
+export function outputWithExitCode({ exit_code, transcript: { output } }: JobResult): string {
+  return exit_code === 0 ? output : `${output.trimEnd()}\nExit code ${exit_code}`.trimStart();
+}
+
 /** The terminal results of the last 24 hours: exactly one for each job. */
 export class Results {
   readonly #bus: Bus;

@@ -21,6 +21,8 @@ export const subjects = {
   result: (workspace: string, jobId: string): string => `toolyard.results.${workspace}.${jobId}`,
   cancel: (workspace: string, jobId: string): string => `toolyard.cancel.${workspace}.${jobId}`,
   promptDraft: (workspace: string): string => `toolyard.prompt-drafts.${workspace}`,
+  callEvent: (workspace: string, callId: string, name: string): string =>
+    `toolyard.calls.${workspace}.${callId}.${name}`,
   executor: (executorId: string): string => `toolyard.executors.${executorId}`,
   /** Asks every executor to announce itself now. */
   rollCall: "toolyard.roll-call",
@@ -34,7 +36,7 @@ export function originOfJobSubject(subject: string): JobOrigin & { isChecked: bo
   return { pool, workspace, keyId: isChecked ? sender.slice(CHECKED.length) : sender, isChecked };
 }
 
-/** Reads a result, cancel or event subject. */
+/** Reads a result, cancel, event or call subject. */
 export function jobOfSubject(subject: string): { workspace: string; jobId: string } {
   const [, , workspace = "", jobId = ""] = subject.split(".");
   return { workspace, jobId };

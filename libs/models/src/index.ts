@@ -33,6 +33,36 @@ export function connectToModel(settings: SettingsOf<typeof modelSettings>): Mode
   return { client, name: settings.TOOLYARD_LLM_MODEL };
 }
 
+export type ModelMessage = OpenAI.ChatCompletionMessageParam;
+
+/** The model's answer in chunks. The client's own timeout ends with the headers, so silence after them is timed here. */
+export async function* streamAnswer(
+  { client, name }: Model,
+  request: Pick<OpenAI.ChatCompletionCreateParams, "messages" | "tools">,
+  signal: AbortSignal,
+): AsyncGenerator<Partial<OpenAI.ChatCompletionChunk>> {
+  try {
+    const body = { ...request, model: name, stream: true, stream_options: { include_usage: true } } as const;
+    const chunks = await client.chat.completions.create(body, { signal });
+    let isSilent = false;
+    using silence = setTimeout(() => {
+      isSilent = true;
+      chunks.controller.abort();
+    }, client.timeout);
+    for await (const chunk of chunks) {
+      silence.refresh();
+      yield chunk;
+    }
+    if (isSilent) throw new APIConnectionTimeoutError();
+  } catch (error) {
+    signal.throwIfAborted();
+    const explained = explainModelError(error);
+    if (explained instanceof ToolyardError) throw explained;
+    throw new ToolyardError("unavailable", `The model server's answer could not be read: ${(error as Error).message}`);
+  }
+  signal.throwIfAborted();
+}
+
 /** Says what went wrong with a call of the model, and which setting to look at. */
 export function explainModelError(cause: unknown): unknown {
   if (cause instanceof APIConnectionTimeoutError) {
@@ -50,5 +80,11 @@ export function explainModelError(cause: unknown): unknown {
   if (cause.status === 401 || cause.status === 403) {
     return new ToolyardError("unavailable", "The model server refused its key (TOOLYARD_LLM_API_KEY).");
   }
-  return new ToolyardError("unavailable", `The model server failed: ${cause.message.slice(0, 300)}`);
+  if (cause.status === 404) {
+    const cure = "Check the agent's model, TOOLYARD_LLM_MODEL and TOOLYARD_LLM_BASE_URL";
+    return new ToolyardError("unavailable", `The model was not found. ${cure}. (${cause.message.slice(0, 300)})`);
+  }
+  // Most often the conversation is too long for the model, which sending it again does not mend.
+  const code = cause.status === 400 ? "invalid_request" : "unavailable";
+  return new ToolyardError(code, `The model server failed: ${cause.message.slice(0, 300)}`);
 }

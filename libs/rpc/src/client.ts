@@ -1,9 +1,11 @@
-import { Client, credentials, Metadata } from "@grpc/grpc-js";
+import { addAbortListener, on } from "node:events";
+import { promisify } from "node:util";
+import { Client, credentials, Metadata, type MethodDefinition, type ServiceError } from "@grpc/grpc-js";
 import type { TlsOptions } from "@toolyard/settings";
 import { tracing } from "@toolyard/telemetry";
 import { type ClientOf, channelOptions, loadService } from "./definitions.ts";
 import { addTrace, tracedCall } from "./spans.ts";
-import { fromStatus } from "./wire-errors.ts";
+import { doesNotAnswer, fromStatus } from "./wire-errors.ts";
 
 const DEADLINE_MS = 10_000;
 
@@ -24,6 +26,9 @@ export class RpcChannel implements Disposable {
         "grpc.initial_reconnect_backoff_ms": 100,
         "grpc.max_reconnect_backoff_ms": 1000,
         "grpc.enable_http_proxy": 0,
+        "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
+        // A stream has no deadline, so only this notices a service that has frozen or vanished.
+        "grpc.keepalive_time_ms": 10_000,
       },
     );
   }
@@ -32,16 +37,12 @@ export class RpcChannel implements Disposable {
     const calls = Object.entries(loadService(fullName)).map(([name, method]) => {
       const send = (request: unknown, { deadlineMs = DEADLINE_MS } = {}): Promise<unknown> =>
         new Promise((resolve, reject) => {
-          // Waiting for the channel lets a call ride out a restart of the service.
-          const metadata = new Metadata({ waitForReady: true });
-          if (tracing) addTrace(tracing, metadata);
-          metadata.set("authorization", `Bearer ${this.#token}`);
           this.#client.makeUnaryRequest(
             method.path,
             method.requestSerialize,
             method.responseDeserialize,
             request,
-            metadata,
+            this.#metadata(),
             { deadline: Date.now() + deadlineMs },
             (error, response) => (error ? reject(fromStatus(error, this.#serviceName)) : resolve(response)),
           );
@@ -49,6 +50,39 @@ export class RpcChannel implements Disposable {
       return [name, tracedCall(method.path, send)];
     });
     return Object.fromEntries(calls);
+  }
+
+  /** A call with many answers and no deadline. If the signal is aborted, it fails with the signal's reason. */
+  async *stream<Answer>(fullName: string, name: string, request: unknown, signal: AbortSignal): AsyncGenerator<Answer> {
+    const { path, requestSerialize, responseDeserialize } = loadService(fullName)[name] as MethodDefinition<
+      unknown,
+      Answer
+    >;
+    const client = this.#client;
+    await promisify(client.waitForReady.bind(client))(Date.now() + DEADLINE_MS).catch((cause: unknown) => {
+      throw doesNotAnswer(this.#serviceName, cause);
+    });
+    signal.throwIfAborted();
+    const call = client.makeServerStreamRequest(path, requestSerialize, responseDeserialize, request, this.#metadata());
+    using _onAbort = addAbortListener(signal, () => call.cancel());
+    // Unlike the stream's own iterator, this gives the answers that came before an error.
+    const answers = on(call, "data", { close: ["end"] });
+    try {
+      for await (const [answer] of answers) yield answer;
+    } catch (error) {
+      signal.throwIfAborted();
+      throw fromStatus(error as ServiceError, this.#serviceName);
+    } finally {
+      call.on("error", () => {}).cancel();
+    }
+  }
+
+  #metadata(): Metadata {
+    // Waiting for the channel lets a call ride out a restart of the service.
+    const metadata = new Metadata({ waitForReady: true });
+    if (tracing) addTrace(tracing, metadata);
+    metadata.set("authorization", `Bearer ${this.#token}`);
+    return metadata;
   }
 
   [Symbol.dispose](): void {

@@ -49,7 +49,7 @@ function load(pattern: string, otherFiles: string[] = []): PackageDefinition {
 }
 
 export function loadService(fullName: string): ServiceDefinition {
-  loaded ??= load("toolyard/registry/**/*.proto");
+  loaded ??= load("toolyard/{registry,agent}/**/*.proto");
   return loaded[fullName] as ServiceDefinition;
 }
 

@@ -1,3 +1,4 @@
+export * from "./chat.ts";
 export * from "./client.ts";
 export type * from "./definitions.ts";
 export { channelOptions, loadPublicProtos } from "./definitions.ts";

@@ -2,7 +2,9 @@ import { type SettingsOf, type TlsOptions, tlsOptions, tlsSettings } from "@tool
 import { z } from "zod";
 import { RpcChannel } from "./client.ts";
 import type { ClientOf, HandlersOf } from "./definitions.ts";
+import type { AgentServiceDefinition } from "./generated/toolyard/registry/v1/AgentService.ts";
 import type { AuditServiceDefinition } from "./generated/toolyard/registry/v1/AuditService.ts";
+import type { CallServiceDefinition } from "./generated/toolyard/registry/v1/CallService.ts";
 import type { FileServiceDefinition } from "./generated/toolyard/registry/v1/FileService.ts";
 import type { HealthServiceDefinition } from "./generated/toolyard/registry/v1/HealthService.ts";
 import type { HistoryServiceDefinition } from "./generated/toolyard/registry/v1/HistoryService.ts";
@@ -31,6 +33,7 @@ export const serviceTokenSettings = {
   TOOLYARD_GATEWAY_TOKEN: token("the gateway"),
   TOOLYARD_EXECUTION_TOKEN: token("an executor"),
   TOOLYARD_PROMPT_GENERATION_TOKEN: token("prompt generation"),
+  TOOLYARD_AGENT_TOKEN: token("the agent service").describe("The password of calls to and from the agent service"),
 };
 
 /** Only executors get the values of secrets, and they can change nothing. */
@@ -38,10 +41,15 @@ export function registryPeers(tokens: SettingsOf<typeof serviceTokenSettings>): 
   return [
     {
       token: tokens.TOOLYARD_GATEWAY_TOKEN,
-      calls: /^(?!ToolRunService\/OpenTool|PromptDraftService\/(?:Start|Finish))/,
+      calls: /^(?!ToolRunService\/OpenTool|CallService\/AddEntries|PromptDraftService\/(?:Start|Finish))/,
     },
     { token: tokens.TOOLYARD_EXECUTION_TOKEN, calls: /^(?:ToolRunService\/|FileService\/GetFiles$)/ },
     { token: tokens.TOOLYARD_PROMPT_GENERATION_TOKEN, calls: /^PromptDraftService\/(?:Start|Finish)/ },
+    {
+      token: tokens.TOOLYARD_AGENT_TOKEN,
+      calls:
+        /\/(?:GetAgent|GetCall|AddEntries|GetFiles|ResolveTool|ListLiveTools|FindCaller|(?:Create|Update|Build|Test)Tool|UploadTools)$/,
+    },
   ];
 }
 
@@ -60,6 +68,8 @@ export const registryClientSettings = {
 };
 
 interface RegistryDefinitions {
+  agents: AgentServiceDefinition;
+  calls: CallServiceDefinition;
   history: HistoryServiceDefinition;
   files: FileServiceDefinition;
   health: HealthServiceDefinition;
@@ -72,6 +82,8 @@ interface RegistryDefinitions {
 }
 
 const serviceNames: Record<keyof RegistryDefinitions, string> = {
+  agents: "toolyard.registry.v1.AgentService",
+  calls: "toolyard.registry.v1.CallService",
   files: "toolyard.registry.v1.FileService",
   health: "toolyard.registry.v1.HealthService",
   history: "toolyard.registry.v1.HistoryService",

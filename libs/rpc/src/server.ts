@@ -6,12 +6,15 @@ import {
   type Metadata,
   Server,
   ServerCredentials,
+  type ServerWritableStream,
+  type StatusObject,
   setLogVerbosity,
 } from "@grpc/grpc-js";
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
 import type { TlsOptions } from "@toolyard/settings";
 import { tracing } from "@toolyard/telemetry";
+import { z } from "zod";
 import { channelOptions, type HandlersOf, loadService } from "./definitions.ts";
 import { traceAnswer } from "./spans.ts";
 import { toStatus } from "./wire-errors.ts";
@@ -35,7 +38,26 @@ export function bind(server: Server, address: string, tls: TlsOptions | undefine
   return promisify(server.bindAsync.bind(server))(address, credentials);
 }
 
-const STOP_DEADLINE_MS = 15_000;
+export type StreamHandler<Request, Answer> = (
+  request: Request,
+  send: (answer: Answer) => void,
+  signal: AbortSignal,
+) => Promise<void>;
+
+export function untilCancelled(call: { once(event: "cancelled", listener: () => void): unknown }): AbortSignal {
+  const controller = new AbortController();
+  call.once("cancelled", () => controller.abort(new ToolyardError("conflict", "The client has left.")));
+  return controller.signal;
+}
+
+export function listenSetting(fallback: string, service: string): z.ZodDefault<z.ZodString> {
+  return z
+    .string()
+    .regex(/^.+:\d{1,5}$/, "must be host:port")
+    .default(fallback)
+    .describe(`Where ${service} serves gRPC, as host:port; port 0 takes a free one`);
+}
+
 const digestOf = (authorization: string): Buffer => hash("sha256", authorization, "buffer");
 
 /** Serves internal calls, each only to the services that need it. */
@@ -43,8 +65,10 @@ export class RpcServer implements AsyncDisposable {
   readonly #server = new Server(channelOptions);
   readonly #peers: { digest: Buffer; calls: RegExp }[];
   readonly #log: Logger;
+  readonly #drainMs: number;
 
-  constructor(peers: Peer[], log: Logger) {
+  constructor(peers: Peer[], log: Logger, drainSeconds = 15) {
+    this.#drainMs = drainSeconds * 1000;
     this.#peers = peers.map(({ token, calls }) => ({ digest: digestOf(`Bearer ${token}`), calls }));
     this.#log = log;
   }
@@ -58,8 +82,26 @@ export class RpcServer implements AsyncDisposable {
     this.#server.addService(loadService(fullName), Object.fromEntries(guarded));
   }
 
-  listen(address: string, tls: TlsOptions | undefined): Promise<number> {
-    return bind(this.#server, address, tls);
+  /** For a service whose one call has many answers. */
+  addStream<Request, Answer>(fullName: string, name: string, handler: StreamHandler<Request, Answer>): void {
+    const answer = async (call: ServerWritableStream<Request, Answer>): Promise<void> => {
+      try {
+        this.#checkToken(call.metadata, name);
+        await traceAnswer(call, () => handler(call.request, (it) => void call.write(it), untilCancelled(call)));
+        call.end();
+      } catch (thrown) {
+        call.emit("error", this.#explain(thrown, name));
+      }
+    };
+    this.#server.addService(loadService(fullName), { [name]: answer });
+  }
+
+  listen(address: string, setting: string, tls: TlsOptions | undefined): Promise<number> {
+    return bind(this.#server, address, tls).catch((cause: unknown) => {
+      throw new ToolyardError("unavailable", `Cannot listen on ${address}. Set ${setting} to a free address.`, {
+        cause,
+      });
+    });
   }
 
   #guarded(name: string, handler: (request: unknown) => Promise<unknown>): handleUnaryCall<unknown, unknown> {
@@ -69,11 +111,15 @@ export class RpcServer implements AsyncDisposable {
         const isTraced = tracing && call.metadata.get("traceparent").length > 0;
         respond(null, await (isTraced ? traceAnswer(call, () => handler(call.request)) : handler(call.request)));
       } catch (thrown) {
-        const error = ToolyardError.from(thrown);
-        if (error.cause) this.#log.error({ err: error.cause, call: name }, "a call failed");
-        respond(toStatus(error));
+        respond(this.#explain(thrown, name));
       }
     };
+  }
+
+  #explain(thrown: unknown, call: string): StatusObject {
+    const error = ToolyardError.from(thrown);
+    if (error.cause) this.#log.error({ err: error.cause, call }, "a call failed");
+    return toStatus(error);
   }
 
   #checkToken(metadata: Metadata, call: string): void {
@@ -86,7 +132,7 @@ export class RpcServer implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    using _deadline = setTimeout(() => this.#server.forceShutdown(), STOP_DEADLINE_MS);
+    using _deadline = setTimeout(() => this.#server.forceShutdown(), this.#drainMs);
     await promisify(this.#server.tryShutdown.bind(this.#server))();
   }
 }

@@ -12,6 +12,7 @@ const statusByCode: Record<ErrorCode, status> = {
   forbidden: status.PERMISSION_DENIED,
   not_found: status.NOT_FOUND,
   conflict: status.ABORTED,
+  agent_name_conflict: status.ALREADY_EXISTS,
   build_required: status.FAILED_PRECONDITION,
   too_large: status.INVALID_ARGUMENT,
   unsupported_media_type: status.INVALID_ARGUMENT,
@@ -31,10 +32,13 @@ export function toStatus({ code, message, details }: ToolyardError): StatusObjec
   return { code: statusByCode[code], details: message.slice(0, MAX_MESSAGE_LENGTH).toWellFormed(), metadata };
 }
 
+export function doesNotAnswer(serviceName: string, cause: unknown): ToolyardError {
+  return new ToolyardError("unavailable", `The ${serviceName} does not answer.`, { cause, retryAfterSeconds: 1 });
+}
+
 export function fromStatus(cause: ServiceError, serviceName: string): ToolyardError {
   const [sent] = cause.metadata.get(ERROR_KEY);
-  if (!sent)
-    return new ToolyardError("unavailable", `The ${serviceName} does not answer.`, { cause, retryAfterSeconds: 1 });
+  if (!sent) return doesNotAnswer(serviceName, cause);
   const { code, details } = JSON.parse(sent.toString());
   return new ToolyardError(code, cause.details, details);
 }

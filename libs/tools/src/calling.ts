@@ -12,6 +12,8 @@ export type ToolLimits = SettingsOf<typeof toolLimits>;
 
 /** For installing a tool's packages. */
 export const BUILD_TIMEOUT_SECONDS = 600;
+/** For a call to the registry that waits for a build: its own limit, and time to wait in the queue. */
+export const JOB_DEADLINE = { deadlineMs: 2 * BUILD_TIMEOUT_SECONDS * 1000 };
 
 /** A call's result as callers see it. A tool that fails is a result; a job that Toolyard refused or lost is an error. */
 export function toRunResult(result: JobResult): Omit<RunResult, "output"> & { output_json: string | null } {

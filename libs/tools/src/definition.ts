@@ -17,18 +17,20 @@ export function functionName(toolName: string): string {
   return `${toolName.slice(0, MAX_FUNCTION_NAME - 9)}_${hash("sha256", toolName).slice(0, 8)}`;
 }
 
-/** A typed tool as an OpenAI function. An argument that has a default need not be given. */
-export function toFunctionDefinition(tool: ResolvedTool): FunctionDefinition {
+/** A typed tool as an OpenAI function. An argument that has a default need not be given; one that is hidden cannot. */
+export function toFunctionDefinition(tool: ResolvedTool, hidden: string[] = []): FunctionDefinition {
   const schema = parseExact(tool.argument_schema_json) as JsonObject & {
     required?: string[];
     properties?: Record<string, object>;
   };
   const defaults = parseExact(tool.argument_defaults_json) as JsonObject;
-  const required = schema.required?.filter((name) => !Object.hasOwn(defaults, name));
-  const properties = Object.entries(schema.properties ?? {}).map(([name, property]) => [
-    name,
-    Object.hasOwn(defaults, name) ? { ...property, default: defaults[name] } : property,
-  ]);
+  const required = schema.required?.filter((name) => !Object.hasOwn(defaults, name) && !hidden.includes(name));
+  const properties = Object.entries(schema.properties ?? {})
+    .filter(([name]) => !hidden.includes(name))
+    .map(([name, property]) => [
+      name,
+      Object.hasOwn(defaults, name) ? { ...property, default: defaults[name] } : property,
+    ]);
   return {
     type: "function",
     function: {

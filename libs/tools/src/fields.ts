@@ -5,8 +5,9 @@ import { KiB, MiB } from "@toolyard/settings";
 import { z } from "zod";
 import { pinsSchema } from "./pins.ts";
 
-/** SLNG's agents have these built in. */
+/** MCP's clients get the first beside the workspace's tools. SLNG's agents have the others built in. */
 const RESERVED_TOOL_NAMES = [
+  "run_code",
   "end_call",
   "detected_answering_machine",
   "get_current_datetime",

@@ -1,6 +1,6 @@
 import type { Bus, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
-import type { RegistryClient, ResolvedTool } from "@toolyard/rpc";
+import type { ChatClient, RegistryClient, ResolvedTool } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
 import type { ToolCache } from "@toolyard/tools";
 import type { Traffic } from "./http/traffic.ts";
@@ -12,6 +12,7 @@ export interface Gateway {
   settings: GatewaySettings;
   log: Logger;
   registry: RegistryClient;
+  agents: ChatClient;
   store: Store;
   bus: Bus;
   jobs: JobClient;

@@ -1,12 +1,14 @@
 import { ToolyardError } from "@toolyard/errors";
 import { Bus, JobClient, readQueues, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
-import { connectToRegistry } from "@toolyard/rpc";
+import { connectToChat, connectToRegistry } from "@toolyard/rpc";
 import { tlsOptions } from "@toolyard/settings";
 import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
 import { ToolCache } from "@toolyard/tools";
 import { z } from "zod";
+import { agentRoutes } from "./agents/agent-routes.ts";
+import { conversationRoutes } from "./agents/conversation-routes.ts";
 import { auditRoutes } from "./audit/routes.ts";
 import { chatRoutes } from "./chat/routes.ts";
 import { serveGrpc } from "./executions/grpc.ts";
@@ -18,6 +20,7 @@ import { type App, createApp } from "./http/app.ts";
 import { Traffic } from "./http/traffic.ts";
 import { KeyCache } from "./keys/key-cache.ts";
 import { keyRoutes } from "./keys/routes.ts";
+import { mcpRoutes } from "./mcp/routes.ts";
 import { poolRoutes } from "./pools/routes.ts";
 import { openPorts, type Port } from "./ports.ts";
 import type { GatewaySettings } from "./settings.ts";
@@ -38,6 +41,9 @@ const managementRoutes = [
   callRoutes,
   generalRoutes,
   vaultRoutes,
+  agentRoutes,
+  conversationRoutes,
+  mcpRoutes,
   auditRoutes,
   executionRoutes,
   poolRoutes,
@@ -52,6 +58,7 @@ export interface RunningGateway extends AsyncDisposable {
 export async function startGateway(settings: GatewaySettings, log: Logger): Promise<RunningGateway> {
   await using resources = new AsyncDisposableStack();
   const registry = resources.use(connectToRegistry(settings, settings.TOOLYARD_GATEWAY_TOKEN));
+  const agents = resources.use(connectToChat(settings));
   const store = resources.use(await Store.open(settings));
   const bus = resources.use(await Bus.connect(settings, "gateway", log));
   const jobs = resources.use(new JobClient(bus, store, log));
@@ -59,7 +66,18 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
   const keys = new KeyCache((key_hash) => registry.keys.Authenticate({ key_hash }));
   resources.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => keys.clear()));
   const tools = resources.use(new ToolCache(bus, (query) => registry.toolRuns.ResolveTool(query)));
-  const gateway: Gateway = { settings, log, registry, store, bus, jobs, keys, tools, traffic: new Traffic(log) };
+  const gateway: Gateway = {
+    settings,
+    log,
+    registry,
+    agents,
+    store,
+    bus,
+    jobs,
+    keys,
+    tools,
+    traffic: new Traffic(log),
+  };
 
   const urls: RunningGateway["urls"] = {};
   for (const port of openPorts(settings)) {

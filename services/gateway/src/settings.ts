@@ -1,18 +1,25 @@
 import { busSettings } from "@toolyard/jobs";
-import { registryClientSettings, serviceTokenSettings } from "@toolyard/rpc";
+import { chatClientSettings, registryClientSettings, serviceTokenSettings } from "@toolyard/rpc";
 import { type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
 import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
+import { z } from "zod";
 import { portSettings } from "./ports.ts";
 
 export const gatewaySettings = {
   ...portSettings,
+  TOOLYARD_MCP_ORIGINS: z
+    .string()
+    .default("")
+    .transform((list) => list.match(/[^\s,]+/g) ?? [])
+    .describe("Host names, separated by commas, whose web pages may call /mcp; loopback always may"),
   TOOLYARD_GATEWAY_DRAIN_SECONDS: secondsSetting(10, "How long a gateway that is stopping lets its requests finish"),
   TOOLYARD_MAX_REQUEST_BYTES: sharedLimits.TOOLYARD_MAX_REQUEST_BYTES,
   TOOLYARD_MAX_BLOCKS: sharedLimits.TOOLYARD_MAX_BLOCKS,
   TOOLYARD_MAX_FILE_BYTES: sharedLimits.TOOLYARD_MAX_FILE_BYTES,
   TOOLYARD_MAX_TOOL_UPLOAD_BYTES: sourceLimits.TOOLYARD_MAX_TOOL_UPLOAD_BYTES,
   TOOLYARD_GATEWAY_TOKEN: serviceTokenSettings.TOOLYARD_GATEWAY_TOKEN,
+  ...chatClientSettings,
   ...registryClientSettings,
   ...busSettings,
   ...storeSettings,

@@ -1,8 +1,10 @@
-import { ToolyardError } from "@toolyard/errors";
 import { Bus, ensureStreams, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { RpcServer, registryPeers, registryTls, serveRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
+import { agentService } from "./agents/agent-service.ts";
+import { AgentStore } from "./agents/agent-store.ts";
+import { Calls } from "./agents/calls.ts";
 import { Audit } from "./audit/audit.ts";
 import { Changes } from "./audit/changes.ts";
 import { connectToMongo, reportingOutages } from "./database/connect.ts";
@@ -48,7 +50,9 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const vault = await Vault.open(database, new Cipher(settings));
   const prompts = new PromptDrafts(database, bus, settings.TOOLYARD_PROMPT_DRAFT_SECONDS);
   const objects = new StoredObjects(database, store);
-  const registry = { tools: new ToolStore(database), objects, vault, changes, jobs, prompts, limits: settings };
+  const agents = new AgentStore(database);
+  const calls = new Calls(database, agents, bus);
+  const registry = { agents, tools: new ToolStore(database), objects, vault, changes, jobs, prompts, limits: settings };
   const keys = await openKeys(database, bus, changes, configuredKeys(settings));
   const files = new FileIndex(database, jobs.results, settings.TOOLYARD_RETENTION_DAYS);
   const history = new History(database);
@@ -59,11 +63,13 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   );
   const queue = resources.use(new QueueFeed(bus, history, log));
   resources.use(
-    keepSweeping({ ...registry, files, history, store, retentionDays: settings.TOOLYARD_RETENTION_DAYS }, log),
+    keepSweeping({ ...registry, calls, files, history, store, retentionDays: settings.TOOLYARD_RETENTION_DAYS }, log),
   );
 
   const server = resources.use(new RpcServer(registryPeers(settings), log));
   serveRegistry(server, {
+    agents: reportingOutages(agentService(registry)),
+    calls: reportingOutages(calls.service()),
     files: reportingOutages(fileService(files, store, audit)),
     health: reportingOutages({ Ping: () => database.command({ ping: 1 }) }),
     history: reportingOutages(historyService(history, queue, jobs.results)),
@@ -74,11 +80,11 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
     toolRuns: reportingOutages(toolRunService(registry, keys.find)),
     vault: reportingOutages(vaultService(registry)),
   });
-  const address = settings.TOOLYARD_REGISTRY_LISTEN;
-  const port = await server.listen(address, registryTls(settings)).catch((cause: unknown) => {
-    const message = `The registry cannot listen on ${address}. Set TOOLYARD_REGISTRY_LISTEN to a free address.`;
-    throw new ToolyardError("unavailable", message, { cause });
-  });
+  const port = await server.listen(
+    settings.TOOLYARD_REGISTRY_LISTEN,
+    "TOOLYARD_REGISTRY_LISTEN",
+    registryTls(settings),
+  );
 
   const running = resources.move();
   return { port, [Symbol.asyncDispose]: () => running.disposeAsync() };

@@ -1,19 +1,14 @@
 import { busSettings, streamSettings } from "@toolyard/jobs";
-import { registryTlsSettings, serviceTokenSettings } from "@toolyard/rpc";
+import { listenSetting, registryTlsSettings, serviceTokenSettings } from "@toolyard/rpc";
 import { type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
 import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
-import { z } from "zod";
 import { databaseSettings } from "./database/connect.ts";
 import { keySettings } from "./keys/configured-keys.ts";
 import { vaultSettings } from "./vault/cipher.ts";
 
 export const registrySettings = {
-  TOOLYARD_REGISTRY_LISTEN: z
-    .string()
-    .regex(/^.+:\d{1,5}$/, "must be host:port")
-    .default("127.0.0.1:5009")
-    .describe("Where the registry serves gRPC, as host:port; port 0 takes a free one"),
+  TOOLYARD_REGISTRY_LISTEN: listenSetting("127.0.0.1:5009", "the registry"),
   TOOLYARD_RETENTION_DAYS: sharedLimits.TOOLYARD_RETENTION_DAYS,
   TOOLYARD_PROMPT_DRAFT_SECONDS: secondsSetting(360, "How long drafting a prompt may take"),
   ...sourceLimits,

@@ -1,7 +1,7 @@
 {{/*
 The templates here and in _workload.tpl take one workload:
   root      the chart's context
-  service   gateway, registry, execution or prompt-generation
+  service   gateway, registry, execution, prompt-generation or agent
   name      the component's name, which for executors includes the pool
   values    its part of the values
   settings  the variables that the chart sets for it

@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { hash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -10,6 +11,9 @@ import { ensureCachedFolder } from "./cached-folder.ts";
 
 export const PYTHON_VERSION = "3.13";
 export const LOCK_FILE = join(import.meta.dirname, "../../default-environment/requirements.txt");
+
+/** The packages that the lock was made from. */
+export const DEFAULT_PACKAGES = readFileSync(LOCK_FILE.replace(/txt$/, "in"), "utf8").match(/^[\w-]+/gm) ?? [];
 
 /** Installs the locked default packages into the cache, once, and returns their folder. */
 export async function prepareDefaultEnvironment(settings: FolderSettings, log: Logger): Promise<string> {

@@ -10,7 +10,7 @@ export interface Language {
 
 export const PYTHON: Language = { tags: ["python", "py", "python3"], extensions: ["py"], program: "python" };
 const SHELL: Language = { tags: ["sh", "bash", "shell"], extensions: ["sh", "bash"], program: "bash" };
-const LANGUAGES = [PYTHON, SHELL];
+export const LANGUAGES = [PYTHON, SHELL];
 
 /** Tags and extensions of data and prose. */
 const DATA = new Set(

@@ -8,6 +8,8 @@ import {
   subjects,
 } from "@toolyard/jobs";
 import { z } from "zod";
+import { DEFAULT_PACKAGES, PYTHON_VERSION } from "../environments/default-environment.ts";
+import { LANGUAGES } from "../jobs/languages.ts";
 import type { ExecutionSettings } from "../settings.ts";
 import type { Room } from "./room.ts";
 
@@ -28,6 +30,11 @@ export class Announcer implements Disposable {
         host: hostname(),
         pool: settings.TOOLYARD_POOL,
         workspaces: settings.TOOLYARD_POOL_WORKSPACES ?? null,
+        environment: {
+          python: PYTHON_VERSION,
+          packages: DEFAULT_PACKAGES,
+          languages: LANGUAGES.flatMap(({ tags }) => tags[0] ?? []),
+        },
         accepting: !room.isClosed,
         has_left,
         running_jobs: room.runningJobs,

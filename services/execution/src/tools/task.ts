@@ -1,3 +1,4 @@
+import { isJson } from "@toolyard/exact-json";
 import { type Problem, problemSchema, type Returned, type ToolUse } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
@@ -118,13 +119,4 @@ function interpret(verdict: Verdict, result: Buffer | "too large", maxBytes: num
   const reported = problemSchema.safeParse({ kind, message: text });
   if (reported.success) return { value_json: null, problem: reported.data };
   return failure("exited", `The tool exited with code ${verdict.exitCode} instead of returning.`);
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }

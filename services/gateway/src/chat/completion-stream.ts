@@ -1,22 +1,16 @@
 import type { FastifyReply } from "fastify";
 import { explain, reportError } from "../http/errors.ts";
 import { EventStream } from "../http/event-stream.ts";
-import { newHeading, type Outcome, toUsage } from "./completion.ts";
-
-export interface Progress {
-  /** Past this point an error can no longer have an HTTP status of its own. */
-  onAccepted(): void;
-  onOutput(text: string): void;
-}
+import type { Answer, Heading, Progress } from "./completion.ts";
 
 /** Answers with OpenAI's chunks. An error from before the stream has opened is thrown, to be an ordinary one. */
 export async function streamCompletion(
   reply: FastifyReply,
-  model: string,
-  run: (progress: Progress) => Promise<Outcome>,
+  ofCompletion: Heading,
+  run: (progress: Progress) => Promise<Answer>,
 ): Promise<void> {
-  const heading = { ...newHeading(model), object: "chat.completion.chunk" };
-  const chunk = (delta: object, finish_reason: "stop" | null = null): object => ({
+  const heading = { ...ofCompletion, object: "chat.completion.chunk" };
+  const chunk = (delta: object, finish_reason: string | null = null): object => ({
     ...heading,
     choices: [{ index: 0, delta, finish_reason, logprobs: null }],
     usage: null,
@@ -32,9 +26,13 @@ export async function streamCompletion(
   }
 
   try {
-    const outcome = await run({ onAccepted: opened, onOutput: (content) => opened().send(chunk({ content })) });
-    opened().send(chunk({}, "stop"));
-    opened().send({ ...heading, choices: [], usage: toUsage(outcome) });
+    const { finish_reason, usage } = await run({
+      onAccepted: opened,
+      onOutput: (content) => opened().send(chunk({ content })),
+      onStep: (step) => opened().send({ ...chunk({}), step }),
+    });
+    opened().send(chunk({}, finish_reason));
+    opened().send({ ...heading, choices: [], usage });
     opened().end("[DONE]");
   } catch (error) {
     if (!events) throw error;

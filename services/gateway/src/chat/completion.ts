@@ -1,26 +1,25 @@
-import { type BlockResult, blockResultSchema, type ProducedFile, randomHex } from "@toolyard/jobs";
+import { builtToolSchema, type Step, stepSchema } from "@toolyard/agents";
+import { blockResultSchema, type ProducedFile, randomHex } from "@toolyard/jobs";
 import { z } from "zod";
-
-/** How a request's code ended, whether it succeeded or not. */
-export interface Outcome {
-  /** Null when there was nothing to run. */
-  jobId: string | null;
-  exitCode: number;
-  output: string;
-  blocks: BlockResult[];
-  files: ProducedFile[];
-}
 
 const usageSchema = z.object({
   prompt_tokens: z.int(),
   completion_tokens: z.int(),
   total_tokens: z.int(),
-  summary: z.string().describe("The exit code, then the output"),
-  exit_code: z.int(),
-  execution_id: z.string().nullable().describe("Null when the message held nothing to run"),
-  blocks: z.array(blockResultSchema),
   file_ids_names: z.array(z.record(z.string(), z.string())).describe("For each produced file, {id: path}"),
+  summary: z
+    .string()
+    .optional()
+    .describe("From the tool server, as are the next three: the exit code, then the output"),
+  exit_code: z.int().optional(),
+  execution_id: z.string().nullish().describe("Null when the message held nothing to run"),
+  blocks: z.array(blockResultSchema).optional(),
+  steps: z.array(stepSchema).optional().describe("From an agent"),
+  tool: builtToolSchema.optional().describe("The Tool Builder's draft"),
 });
+export type Usage = z.input<typeof usageSchema>;
+
+const finishSchema = z.enum(["stop", "length"]);
 
 export const completionSchema = z.object({
   id: z.string(),
@@ -31,38 +30,51 @@ export const completionSchema = z.object({
     z.object({
       index: z.int(),
       message: z.object({ role: z.literal("assistant"), content: z.string(), refusal: z.null() }),
-      finish_reason: z.literal("stop"),
+      finish_reason: finishSchema,
       logprobs: z.null(),
     }),
   ),
   usage: usageSchema,
 });
 
+export interface Answer {
+  content: string;
+  finish_reason: z.output<typeof finishSchema>;
+  usage: Usage;
+}
+
+/** For a request that is streamed. After any of these, an error can no longer have an HTTP status of its own. */
+export interface Progress {
+  onAccepted(): void;
+  onOutput(text: string): void;
+  onStep(step: Step): void;
+}
+
 /** What a completion and every chunk of a stream begin with. */
-export function newHeading(model: string): { id: string; created: number; model: string } {
+export interface Heading {
+  id: string;
+  created: number;
+  model: string;
+}
+
+export function newHeading(model: string): Heading {
   return { id: `chatcmpl-${randomHex()}`, created: Math.floor(Date.now() / 1000), model };
 }
 
-export function toCompletion(model: string, outcome: Outcome): z.input<typeof completionSchema> {
-  const message = { role: "assistant", content: outcome.output, refusal: null } as const;
+export function toCompletion(
+  heading: Heading,
+  { content, finish_reason, usage }: Answer,
+): z.input<typeof completionSchema> {
+  const message = { role: "assistant", content, refusal: null } as const;
   return {
-    ...newHeading(model),
+    ...heading,
     object: "chat.completion",
-    choices: [{ index: 0, message, finish_reason: "stop", logprobs: null }],
-    usage: toUsage(outcome),
+    choices: [{ index: 0, message, finish_reason, logprobs: null }],
+    usage,
   };
 }
 
-export function toUsage({ jobId, exitCode, output, blocks, files }: Outcome): z.input<typeof usageSchema> {
-  const verdict = exitCode === 0 ? "succeeded" : "failed";
-  return {
-    prompt_tokens: 0,
-    completion_tokens: 0,
-    total_tokens: 0,
-    summary: `exitcode: ${exitCode} (execution ${verdict})\nCode output: ${output.trim()}`,
-    exit_code: exitCode,
-    execution_id: jobId,
-    blocks,
-    file_ids_names: files.map(({ id, name }) => ({ [id]: name })),
-  };
+export function toUsage(files: ProducedFile[], { prompt_tokens = 0, completion_tokens = 0 } = {}): Usage {
+  const file_ids_names = files.map(({ id, name }) => ({ [id]: name }));
+  return { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens, file_ids_names };
 }

@@ -1,5 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { DEFAULT_TIMEOUT_SECONDS, DEFAULT_TOTAL_TIMEOUT_SECONDS, timeoutSchema, tokenSchema } from "@toolyard/jobs";
+import { toolTypeSchema } from "@toolyard/tools";
 import { z } from "zod";
 import { fileIdSchema } from "../files/schemas.ts";
 import { listOf, parseInput } from "../http/validation.ts";
@@ -11,7 +12,10 @@ const MAX_INPUT_FILES = 1000;
 
 const messageSchema = z.object({
   role: z.string(),
-  content: z.unknown().optional().describe("A string, or a list of parts. Only the last user message's text is read"),
+  content: z
+    .unknown()
+    .optional()
+    .describe("A string, or a list of parts. The tool server reads only the last user message's text"),
 });
 
 const partSchema = z
@@ -23,7 +27,7 @@ const textSchema = z.string("must be a string or a list of text parts");
 /** Ignoring one of these would run the code somewhere else than was asked for. */
 const notAvailable = z.null("is not available in this version of Toolyard").optional();
 
-/** OpenAI's other fields, such as `temperature`, mean nothing without a model and are dropped. */
+/** OpenAI's other fields are dropped. */
 export const chatRequestSchema = z.object({
   model: z.string().max(256).default(TOOL_SERVER_MODEL.id).describe("Any name; it does not change the result"),
   messages: listOf(messageSchema, MAX_MESSAGES),
@@ -38,6 +42,21 @@ export const chatRequestSchema = z.object({
   stdin: z.string().nullish().describe("The standard input of each block"),
   pool: tokenSchema.nullish().describe("An executor pool that the workspace may use"),
   container: notAvailable,
+  agent_id: z.string().max(200).nullish().describe("An agent's id or name"),
+  call_id: z.string().max(64).nullish().describe("A call, which holds the conversation so far"),
+  agent_tools: z
+    .union([z.literal("auto"), listOf(z.string().max(200), 128)])
+    .nullish()
+    .describe("Names of tools to give the agent, beside its own and those enabled by default"),
+  agent_type: z.enum(["auto", "general", "tool_builder"]).nullish(),
+  tool_type: toolTypeSchema.nullish().describe("What the Tool Builder writes; `general_code` by default"),
+  agent_max_turns: z.int().positive().nullish().describe("Lowers the limit of TOOLYARD_AGENT_MAX_TURNS"),
+  temperature: z.number().nullish().describe("For the agent's model, as are the next four"),
+  top_p: z.number().nullish(),
+  seed: z.int().nullish(),
+  max_tokens: z.int().nullish(),
+  max_completion_tokens: z.int().nullish(),
+  tools: z.unknown().optional().describe("Refused in agent chat, whose tools run in Toolyard"),
 });
 export type ChatRequest = z.output<typeof chatRequestSchema>;
 
@@ -46,11 +65,19 @@ export function lastUserText({ messages }: ChatRequest): string {
   if (index < 0) {
     throw new ToolyardError("invalid_request", 'messages: must hold one with the role "user"', { param: "messages" });
   }
-  const content = messages[index]?.content;
+  return textOf(messages[index]?.content, index);
+}
+
+/** A model should not answer as if it had seen an image that it never got, so an agent refuses other parts. */
+export function textOf(content: unknown, index: number, { onlyText = false } = {}): string {
   const at = ["messages", index, "content"];
   if (!Array.isArray(content)) return parseInput(textSchema, content, at);
+  const parts = parseInput(partsSchema, content, at);
+  const other = onlyText && parts.find(({ type }) => type !== "text");
+  if (other) {
+    const message = `messages[${index}]: only text parts are read, not ${other.type.slice(0, 40)}. Send files as agent_files.`;
+    throw new ToolyardError("invalid_request", message, { param: "messages" });
+  }
   // Each part starts a line, so that a fence at its start counts.
-  return parseInput(partsSchema, content, at)
-    .flatMap(({ text }) => text?.replace(/\r?\n$/, "") ?? [])
-    .join("\n");
+  return parts.flatMap(({ text }) => text?.replace(/\r?\n$/, "") ?? []).join("\n");
 }

@@ -1,11 +1,10 @@
 import { readBlocks } from "@toolyard/blocks";
 import { ToolyardError } from "@toolyard/errors";
-import { newJob, throwIfUnfinished } from "@toolyard/jobs";
+import { type JobResult, newJob, throwIfUnfinished } from "@toolyard/jobs";
 import type { FastifyRequest } from "fastify";
 import type { Gateway } from "../gateway.ts";
 import { runForRequest } from "../http/jobs.ts";
-import type { Outcome } from "./completion.ts";
-import type { Progress } from "./completion-stream.ts";
+import { type Answer, type Progress, toUsage } from "./completion.ts";
 import { type ChatRequest, lastUserText } from "./request.ts";
 
 /** Runs the blocks of a request's last user message as one job. */
@@ -13,7 +12,7 @@ export async function runCode(
   gateway: Gateway,
   { id: request_id, body, caller, exchange }: FastifyRequest<{ Body: ChatRequest }>,
   progress?: Progress,
-): Promise<Outcome> {
+): Promise<Answer> {
   const { settings } = gateway;
   const found = readBlocks(lastUserText(body), settings.TOOLYARD_MAX_BLOCKS);
   if (found.kind === "too_many_blocks") {
@@ -24,7 +23,7 @@ export async function runCode(
   if (found.kind !== "blocks") {
     const output = `${found.message}\n`;
     progress?.onOutput(output);
-    return { jobId: null, exitCode: 1, output, blocks: [], files: [] };
+    return toAnswer(output, { id: null, exit_code: 1, blocks: [], files: [] });
   }
 
   const job = newJob({
@@ -38,6 +37,13 @@ export async function runCode(
   });
   const result = await runForRequest(gateway, { caller, exchange }, job, { ...progress, pool: body.pool });
   throwIfUnfinished(result);
-  const { id: jobId, exit_code: exitCode, transcript, blocks } = result;
-  return { jobId, exitCode, output: transcript.output, blocks, files: result.files };
+  return toAnswer(result.transcript.output, result);
+}
+
+function toAnswer(
+  content: string,
+  { id, exit_code, blocks, files }: Pick<JobResult, "blocks" | "files"> & { id: string | null; exit_code: number },
+): Answer {
+  const summary = `exitcode: ${exit_code} (execution ${exit_code === 0 ? "succeeded" : "failed"})\nCode output: ${content.trim()}`;
+  return { content, finish_reason: "stop", usage: { ...toUsage(files), summary, exit_code, execution_id: id, blocks } };
 }

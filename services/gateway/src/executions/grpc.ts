@@ -11,6 +11,7 @@ import {
   requireScope,
   toStatus,
   traceAnswer,
+  untilCancelled,
 } from "@toolyard/rpc";
 import type { TlsOptions } from "@toolyard/settings";
 import { protoPath as HEALTH_PROTO, HealthImplementation } from "grpc-health-check";
@@ -121,12 +122,6 @@ export async function serveGrpc(
 }
 
 const PIECES = new RegExp(`.{1,${MAX_EVENT_LENGTH}}`, "gsu");
-
-function untilCancelled(call: { once(event: "cancelled", listener: () => void): unknown }): AbortSignal {
-  const controller = new AbortController();
-  call.once("cancelled", () => controller.abort(new ToolyardError("conflict", "The client has left.")));
-  return controller.signal;
-}
 
 /** Protobuf has no absent list or message, and no JSON object. */
 function submit(executions: Executions, message: GrpcJob, following: Following): Promise<Execution> {

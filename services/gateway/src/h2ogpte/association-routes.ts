@@ -1,12 +1,11 @@
 /** An association is a secret that a tool declares, under the name that its code reads. */
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller, SecretRecord } from "@toolyard/rpc";
-import { secretNameSchema, type ToolDetail, toolChangesSchema } from "@toolyard/tools";
+import { JOB_DEADLINE, secretNameSchema, type ToolDetail, toolChangesSchema } from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { listOf, parseInput } from "../http/validation.ts";
-import { JOB_DEADLINE } from "../tools/shared.ts";
 import { keyWithId, listKeys } from "./key-routes.ts";
 import { AGENTS, config, countSchema, generalTool, generalTools, idsOf, idsParams } from "./shared.ts";
 

@@ -1,6 +1,12 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
-import { type ToolDetail, toolChangesSchema, type UploadOptions, uploadOptionsSchema } from "@toolyard/tools";
+import {
+  JOB_DEADLINE,
+  type ToolDetail,
+  toolChangesSchema,
+  type UploadOptions,
+  uploadOptionsSchema,
+} from "@toolyard/tools";
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -8,7 +14,7 @@ import type { App } from "../http/app.ts";
 import { downloadResponse, sendDownload } from "../http/downloads.ts";
 import { needsOneFile, withForms } from "../http/forms.ts";
 import { parseInput } from "../http/validation.ts";
-import { JOB_DEADLINE, toolParams as params } from "../tools/shared.ts";
+import { toolParams as params } from "../tools/shared.ts";
 import { AGENTS, config, countSchema, generalTool, generalTools, idsOf, idsParams } from "./shared.ts";
 import { readToolForm, type ToolForm, toolFormSchema } from "./tool-form.ts";
 

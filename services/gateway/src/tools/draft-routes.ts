@@ -1,6 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
 import { jsonObjectSchema } from "@toolyard/exact-json";
 import {
+  JOB_DEADLINE,
   newToolSchema,
   runResultSchema,
   toolChangesSchema,
@@ -11,13 +12,12 @@ import {
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
-import { configure as config, JOB_DEADLINE, toolParams as params, relay, TOOLS } from "./shared.ts";
+import { offsetPageSchema } from "../http/pages.ts";
+import { configure as config, toolParams as params, relay, TOOLS } from "./shared.ts";
 
 const SHOWN_LOG_LENGTH = 4000;
 
-const listQuerySchema = z.object({
-  limit: z.coerce.number().int().min(1).max(200).default(200),
-  offset: z.coerce.number().int().min(0).max(1e6).default(0),
+const listQuerySchema = offsetPageSchema.extend({
   name: z
     .union([z.string(), z.array(z.string()).max(200)])
     .default([])

@@ -1,5 +1,5 @@
 import { promptDraftSchema } from "@toolyard/prompts";
-import { uploadOptionsSchema, uploadResultSchema } from "@toolyard/tools";
+import { JOB_DEADLINE, uploadOptionsSchema, uploadResultSchema } from "@toolyard/tools";
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -7,14 +7,7 @@ import type { App } from "../http/app.ts";
 import { downloadResponse, sendDownload } from "../http/downloads.ts";
 import { needsOneFile, readForm, withForms } from "../http/forms.ts";
 import { parseInput } from "../http/validation.ts";
-import {
-  configure as config,
-  JOB_DEADLINE,
-  toolParams as params,
-  relay,
-  TOOLS,
-  versionNumberSchema,
-} from "./shared.ts";
+import { configure as config, toolParams as params, relay, TOOLS, versionNumberSchema } from "./shared.ts";
 
 const DRAFTS = "/v1/prompt-drafts";
 const consumes = ["multipart/form-data"];

@@ -1,11 +1,8 @@
 import { parseExact } from "@toolyard/exact-json";
-import { BUILD_TIMEOUT_SECONDS } from "@toolyard/tools";
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
 
 export const TOOLS = "/v1/agents/tools";
-/** A build's own limit, and time to wait in the queue. */
-export const JOB_DEADLINE = { deadlineMs: 2 * BUILD_TIMEOUT_SECONDS * 1000 };
 export const configure = { access: ["configure"], readJson: parseExact } as const;
 
 export const toolParams = z.object({ id: z.string().max(200).describe("The tool's id or name") });

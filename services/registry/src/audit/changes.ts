@@ -11,7 +11,7 @@ export class Changes {
     this.#bus = bus;
   }
 
-  /** For tools, and for the secrets and variables that they use. */
+  /** For tools, the secrets and variables that they use, and the agents that use them. */
   toTools(actor: Actor, action: string, targets: string[], details?: object): Promise<void> {
     return this.#note("tool", actor, action, targets, details);
   }

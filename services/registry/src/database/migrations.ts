@@ -83,6 +83,23 @@ const migrations: Migration[] = [
     apply: (database) =>
       database.collection("prompt_drafts").createIndex({ created_at: 1 }, { expireAfterSeconds: 7 * 86_400 }),
   },
+  {
+    number: 6,
+    name: "index agents, calls and chats",
+    apply: (database) =>
+      Promise.all([
+        database
+          .collection("agents")
+          .createIndexes([{ key: { workspace: 1, name: 1 }, unique: true }, { key: { "pins.tool_id": 1 } }]),
+        database
+          .collection("calls")
+          .createIndexes([{ key: { agent_id: 1, created_at: -1 } }, { key: { active_at: 1 } }]),
+        database
+          .collection("chat_entries")
+          .createIndexes([{ key: { call_id: 1, turn_at: 1 } }, { key: { chat_id: 1 } }]),
+        database.collection("tools").createIndex({ workspace: 1, enable_by_default: 1, taken_name: 1 }),
+      ]),
+  },
 ];
 
 export async function migrate(database: Db, log: Logger): Promise<void> {

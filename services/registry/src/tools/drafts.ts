@@ -159,7 +159,10 @@ export async function restoreDraft(
 }
 
 export async function deleteTool(registry: Registry, caller: Caller, id: string): Promise<ToolDocument> {
-  const change = async (): Promise<Partial<ToolDocument>> => ({ deleted_at: new Date(), taken_name: undefined });
+  const change = async ({ _id }: ToolDocument): Promise<Partial<ToolDocument>> => {
+    await registry.agents.refuseIfAttached(_id);
+    return { deleted_at: new Date(), taken_name: undefined };
+  };
   return noted(registry, caller, "tool.deleted", await registry.tools.change(caller.workspace, id, change));
 }
 

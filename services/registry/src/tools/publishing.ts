@@ -64,6 +64,7 @@ export async function deleteVersion(
 ): Promise<ToolDocument> {
   const tool = await registry.tools.change(caller.workspace, id, async (current) => {
     await registry.tools.version(current, number);
+    await registry.agents.refuseIfAttached(current._id, number);
     if (number === current.live_version) {
       throw new ToolyardError("conflict", `Version ${number} is live. Make another live first, or delete the tool.`);
     }

@@ -53,23 +53,32 @@ export function toolRunService(
   ): Promise<{ resolved: ResolvedTool; runnable: Runnable }> {
     const { workspace } = query;
     const caller = await findKey(workspace, query.key_id);
-    const isGeneral = query.tool_type === "general_code";
-    const isDraft = query.draft_hash || query.version === DRAFT_VERSION;
-    requireScope(caller, isDraft ? ["configure"] : isGeneral ? ["execute", "chat"] : scopes);
+    requireScope(caller, scopesFor(query, scopes));
     const tool = (await tools.find(workspace, query.tool)) ?? (await unknownTool(tools, workspace, query.tool));
-    if (tool.tool_type !== query.tool_type) {
-      const kind = isGeneral
-        ? "a typed tool: call it with `invoke`"
-        : 'a general tool: name it in a block, with "# tool:"';
+    if (query.tool_type && tool.tool_type !== query.tool_type) {
+      const kind =
+        tool.tool_type === "code"
+          ? "a typed tool: call it with `invoke`"
+          : 'a general tool: name it in a block, with "# tool:"';
       throw new ToolyardError("invalid_request", `"${tool.name}" is ${kind}.`);
     }
     const runnable = await pick(tool, query);
-    if (isGeneral) requireTrust(caller, tool, runnable.content);
-    const { number, content, built } = runnable;
-    const resolved = {
+    if (!isTrusted(caller, tool, runnable.content)) {
+      throw new ToolyardError(
+        "forbidden",
+        `"${tool.name}" has secrets, and this key is not among its allowed_callers.`,
+      );
+    }
+    return { resolved: await describe(tool, runnable), runnable };
+  }
+
+  async function describe(tool: ToolDocument, { name, number, content, built }: Runnable): Promise<ResolvedTool> {
+    const { workspace, tool_type } = tool;
+    return {
       id: tool._id,
+      tool_type,
       // A general tool's module has the name under which that version was read.
-      name: isGeneral ? runnable.name : tool.name,
+      name: tool_type === "code" ? tool.name : name,
       description: content.description,
       version: number,
       bundle_key: objectKeys.bundle(workspace, content.bundle),
@@ -86,7 +95,6 @@ export function toolRunService(
       pool: tool.pool ?? "",
       imports: built.general?.imports ?? [],
     };
-    return { resolved, runnable };
   }
 
   /** A variable that is missing stays as it is written; it also keeps the draft from being published. */
@@ -102,6 +110,18 @@ export function toolRunService(
 
   return {
     ResolveTool: async (query) => (await resolve(query, ["chat", "configure"])).resolved,
+
+    async ListLiveTools({ workspace, key_id, only_default, after, limit }) {
+      const caller = await findKey(workspace, key_id);
+      const page = await tools.live(workspace, only_default, after, limit);
+      const usable = page.map(async (tool) => {
+        const live = await tools.version(tool, tool.live_version ?? 0);
+        const mayUse =
+          tool.tool_type === "code" ? caller.scopes.includes("chat") : isTrusted(caller, tool, live.content);
+        return mayUse ? [await describe(tool, live)] : [];
+      });
+      return { tools: (await Promise.all(usable)).flat(), next: page[limit - 1]?.name ?? "" };
+    },
 
     FindCaller: ({ workspace, key_id }) => findKey(workspace, key_id),
 
@@ -128,10 +148,16 @@ export function toolRunService(
 }
 
 /** A caller of a general tool writes the code that runs beside its secrets, and so can read them. */
-function requireTrust(caller: Caller, tool: ToolDocument, content: Content): void {
-  if (content.declared_secrets.length === 0 || ownsOrAdministers(caller, tool.owner)) return;
-  if (tool.allowed_callers.includes(caller.id) || tool.allowed_callers.includes("workspace")) return;
-  throw new ToolyardError("forbidden", `"${tool.name}" has secrets, and this key is not among its allowed_callers.`);
+function isTrusted(caller: Caller, tool: ToolDocument, content: Content): boolean {
+  if (tool.tool_type === "code" || content.declared_secrets.length === 0) return true;
+  return (
+    ownsOrAdministers(caller, tool.owner) || [caller.id, "workspace"].some((it) => tool.allowed_callers.includes(it))
+  );
+}
+
+function scopesFor({ draft_hash, version, tool_type }: ToolQuery, forTyped: Scope[]): Scope[] {
+  if (draft_hash || version === DRAFT_VERSION) return ["configure"];
+  return tool_type === "code" ? forTyped : ["execute", "chat"];
 }
 
 function variablesOf(secretName: string, { secret_aliases }: Content): string[] {

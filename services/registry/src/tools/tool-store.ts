@@ -55,6 +55,17 @@ export class ToolStore {
     return this.#tools.find(filter, { sort, skip: offset, limit }).toArray();
   }
 
+  /** Published tools, by name. */
+  live(workspace: string, onlyDefault: boolean, after: string, limit: number): Promise<ToolDocument[]> {
+    const filter: Filter<ToolDocument> = {
+      workspace,
+      taken_name: { $exists: true, $gt: after },
+      live_version: { $exists: true },
+      ...(onlyDefault && { enable_by_default: true, tool_type: "general_code" }),
+    };
+    return this.#tools.find(filter, { sort: { taken_name: 1 }, limit }).toArray();
+  }
+
   names(workspace: string): Promise<string[]> {
     return this.#tools.distinct("taken_name", { workspace, taken_name: { $exists: true } }) as Promise<string[]>;
   }

@@ -1,0 +1,62 @@
+/** A call is a conversation with an agent that Toolyard keeps. */
+import { producedFileSchema, versionSchema } from "@toolyard/jobs";
+import { z } from "zod";
+import { callEventNameSchema } from "./attachment.ts";
+import { variablesSchema } from "./variables.ts";
+
+export const stepSchema = z.object({
+  id: z.string(),
+  type: z.enum(["code", "call", "build", "test"]).describe("The last two are the Tool Builder's"),
+  event: callEventNameSchema.optional().describe("What made a tool run that the model did not call"),
+  tool: z.string().nullable(),
+  input: z.string().describe("The code, or the arguments as JSON"),
+  status: z.enum(["running", "succeeded", "failed", "timed_out"]),
+  output: z.string().describe("As the model read it. The execution has all of it"),
+  execution_id: z.string().nullable(),
+  files: z.array(producedFileSchema),
+  duration_ms: z.number(),
+});
+export type Step = z.output<typeof stepSchema>;
+
+export const messageSchema = z.object({ role: z.enum(["user", "assistant"]), content: z.string() });
+export type Message = z.output<typeof messageSchema>;
+
+/** One message or one step of a chat. They are ordered by `turn_at`, then `index`. */
+export const entrySchema = z.object({
+  id: z.string(),
+  turn_at: z.number().describe("When its request began, in milliseconds since 1970"),
+  index: z.int(),
+  message: messageSchema.extend({ files: z.array(z.string()).optional() }).optional(),
+  step: stepSchema.optional(),
+});
+export type Entry = z.output<typeof entrySchema>;
+
+export const newCallSchema = z.object({
+  arguments: variablesSchema.default({}).describe("Values for `{{name}}` in the agent's prompt and tools' arguments"),
+});
+
+export const callSchema = z.object({
+  id: z.string(),
+  call_id: z.string().describe("The same as `id`, for SLNG's clients"),
+  agent_id: z.string(),
+  key_id: z.string(),
+  status: z.enum(["active", "ended"]),
+  arguments: variablesSchema,
+  created_at: z.iso.datetime(),
+  ended_at: z.iso.datetime().nullable(),
+});
+export type Call = z.output<typeof callSchema>;
+
+export const callDetailSchema = callSchema.extend({ entries: z.array(entrySchema) });
+export type CallDetail = z.output<typeof callDetailSchema>;
+
+export const callEventSchema = z.object({
+  v: versionSchema,
+  event: callEventNameSchema,
+  call_id: z.string(),
+  agent_id: z.string(),
+  key_id: z.string(),
+  source_attachment_id: z.string().optional(),
+  execution_id: z.string().nullish().describe("The run that succeeded or failed"),
+});
+export type CallEvent = z.output<typeof callEventSchema>;

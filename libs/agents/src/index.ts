@@ -1,0 +1,5 @@
+export * from "./agent.ts";
+export * from "./attachment.ts";
+export * from "./call.ts";
+export * from "./chat.ts";
+export * from "./variables.ts";

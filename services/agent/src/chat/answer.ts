@@ -1,0 +1,82 @@
+import type { ChatEvent, ChatOrder } from "@toolyard/agents";
+import { ToolyardError } from "@toolyard/errors";
+import type { Caller } from "@toolyard/rpc";
+import { buildTool } from "../builder/builder.ts";
+import { openConversation } from "../events/conversation.ts";
+import type { Means } from "../means.ts";
+import { Dialogue } from "../model/dialogue.ts";
+import { Journal } from "../steps/journal.ts";
+import { WorkingFiles } from "../steps/working-files.ts";
+import type { Chat, Conclusion } from "./chat.ts";
+import { takeTurns } from "./turns.ts";
+
+/** Answers one chat request. When its time is up, what it has done by then is its answer. */
+export async function answerChat(
+  means: Means,
+  caller: Caller,
+  order: ChatOrder,
+  send: (event: ChatEvent) => void,
+  clientLeft: AbortSignal,
+): Promise<void> {
+  const { model, registry } = means;
+  if (!model)
+    throw new ToolyardError(
+      "not_implemented",
+      "Agent chat needs a model server. Set TOOLYARD_LLM_BASE_URL and TOOLYARD_LLM_MODEL.",
+    );
+  const timeIsUp = new AbortController();
+  const tooLate = `Stopped: the request ran past its limit of ${order.total_timeout_seconds} s (autogen_total_timeout).`;
+  using _timer = setTimeout(
+    () => timeIsUp.abort(new ToolyardError("deadline_exceeded", tooLate)),
+    order.total_timeout_seconds * 1000,
+  );
+  const signal = AbortSignal.any([clientLeft, timeIsUp.signal]);
+
+  const conversation = await openConversation(means, caller, order);
+  const { call, agent, entries } = conversation;
+  if (call?.ended_at)
+    throw new ToolyardError("invalid_request", "The call has ended. Start another.", { param: "call_id" });
+  // A call has its own past, so a client may send the whole conversation or only what is new.
+  if (entries.some(({ message }) => message)) {
+    order.messages = order.messages.slice(order.messages.findLastIndex(({ role }) => role === "assistant") + 1);
+  }
+  const place = { chat_id: order.id, call_id: call?.id ?? "", turn_at: Date.now() };
+  const journal = new Journal(means, caller, place, order.messages.length, (step) => send({ step }));
+  const files = await WorkingFiles.open(registry, caller.workspace, order.files, entries);
+  const dialogue = new Dialogue({ ...model, name: agent?.model ?? model.name }, order.sampling, signal);
+
+  let answer = "";
+  let separator = "";
+  const chat: Chat = {
+    ...{ means, caller, order, conversation, journal, files, dialogue, signal },
+    say(text) {
+      if (!text) return;
+      answer += separator + text;
+      send({ text: separator + text });
+      separator = "";
+    },
+    endParagraph() {
+      separator = answer && "\n\n";
+    },
+  };
+  try {
+    const conclusion = await (order.builds ? buildTool(chat, order.builds) : takeTurns(chat)).catch(
+      (error: unknown): Conclusion => {
+        if (!timeIsUp.signal.aborted) throw error;
+        chat.endParagraph();
+        chat.say(tooLate);
+        return { finish_reason: "length" };
+      },
+    );
+    const last = order.messages.length - 1;
+    if (call)
+      journal.keepMessages(
+        order.messages.map((it, index) => (index === last ? { ...it, files: order.files } : it)),
+        answer,
+      );
+    await journal.kept();
+    send({ ending: { ...conclusion, tokens: dialogue.tokens, files: files.produced } });
+  } finally {
+    await journal.kept().catch(() => {});
+  }
+}

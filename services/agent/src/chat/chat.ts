@@ -1,0 +1,26 @@
+import type { ChatEnding, ChatOrder } from "@toolyard/agents";
+import type { Caller } from "@toolyard/rpc";
+import type { Conversation } from "../events/conversation.ts";
+import type { Means } from "../means.ts";
+import type { Dialogue } from "../model/dialogue.ts";
+import type { Journal } from "../steps/journal.ts";
+import type { WorkingFiles } from "../steps/working-files.ts";
+
+/** One request, as it is being answered. */
+export interface Chat {
+  means: Means;
+  caller: Caller;
+  order: ChatOrder;
+  conversation: Conversation;
+  journal: Journal;
+  files: WorkingFiles;
+  dialogue: Dialogue;
+  /** Aborted when the client leaves or the request's time is up. */
+  signal: AbortSignal;
+  /** Adds to the answer. */
+  say(text: string): void;
+  /** What is said next begins a paragraph. */
+  endParagraph(): void;
+}
+
+export type Conclusion = Pick<ChatEnding, "finish_reason" | "tool">;

@@ -1,0 +1,32 @@
+const FENCE = /```|~~~/;
+const MAY_PRECEDE_FENCE = " \t\r\n`~";
+
+/**
+ * Passes a model's text on as it comes, up to its first fence. What follows belongs to the answer only if none of it
+ * runs: after a block that runs, models like to invent its output.
+ */
+export class Prose {
+  readonly #say: (text: string) => void;
+  #held = "";
+  #isAtFence = false;
+
+  constructor(say: (text: string) => void) {
+    this.#say = say;
+  }
+
+  write(piece: string): void {
+    this.#held += piece;
+    if (this.#isAtFence) return;
+    const fence = this.#held.search(FENCE);
+    this.#isAtFence = fence >= 0;
+    let end = this.#isAtFence ? fence : this.#held.length;
+    while (end > 0 && MAY_PRECEDE_FENCE.includes(this.#held.charAt(end - 1))) end--;
+    this.#say(this.#held.slice(0, end));
+    this.#held = this.#held.slice(end);
+  }
+
+  /** For a text of which nothing ran. */
+  finish(): void {
+    this.#say(this.#held.trimEnd());
+  }
+}

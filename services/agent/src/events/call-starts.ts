@@ -1,0 +1,41 @@
+import { callEventSchema } from "@toolyard/agents";
+import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
+import { CALL_STARTS_STREAM, jobOfSubject, subjects, takeWork } from "@toolyard/jobs";
+import type { Means } from "../means.ts";
+import { Journal } from "../steps/journal.ts";
+import { openConversation } from "./conversation.ts";
+import { Triggers } from "./triggers.ts";
+
+const AT_ONCE = 64;
+/** After these, the call's first chat runs what is left. */
+const MAX_TRIES = 60;
+
+/** Runs the tools that wait for `call_start` as soon as a call starts, so that they are done by its first message. */
+export function takeCallStarts(means: Means): Promise<AsyncDisposable> {
+  async function start(workspace: string, event: unknown): Promise<void> {
+    const { call_id, key_id } = callEventSchema.parse(event);
+    const caller = await means.registry.toolRuns.FindCaller({ workspace, key_id });
+    const conversation = await openConversation(means, caller, { id: call_id, call_id });
+    const journal = new Journal(means, caller, {
+      chat_id: "",
+      call_id,
+      turn_at: Date.parse(conversation.call?.created_at ?? ""),
+    });
+    await new Triggers(means, caller, conversation, journal).onCallStart();
+    await journal.kept();
+  }
+
+  return takeWork(means.bus, means.log, {
+    stream: CALL_STARTS_STREAM,
+    name: "agents",
+    subject: subjects.callEvent("*", "*", "call_start"),
+    task: "start call",
+    atOnce: AT_ONCE,
+    handle: (message) =>
+      start(jobOfSubject(message.subject).workspace, message.json()).catch((thrown: unknown) => {
+        const { code } = ToolyardError.from(thrown);
+        const mayPass = code === "rate_limited" || httpStatusByCode[code] >= 500;
+        if (mayPass && message.info.deliveryCount < MAX_TRIES) throw thrown;
+      }),
+  });
+}

@@ -1,0 +1,143 @@
+import { hash } from "node:crypto";
+import {
+  type Attachment,
+  type CallEvent,
+  type CallEventName,
+  fillVariables,
+  type Message,
+  type Step,
+  type SystemArgument,
+} from "@toolyard/agents";
+import { SCHEMA_VERSION, subjects } from "@toolyard/jobs";
+import type { Caller } from "@toolyard/rpc";
+import type { Means } from "../means.ts";
+import { callTool } from "../steps/call-tool.ts";
+import type { Journal } from "../steps/journal.ts";
+import { overridesOf, resolveAttachment } from "../tools/toolbox.ts";
+import type { Conversation } from "./conversation.ts";
+
+interface Happening {
+  event: CallEventName;
+  /** What began the chain: an event of the call, or a step of the model's. Each trigger fires once for it. */
+  root: string;
+  source?: { attachment_id: string; step: Step };
+}
+
+/**
+ * Runs the tools that wait for a call's events. A run's job id is made from the call, the trigger and its cause,
+ * so however many replicas and requests see an event, the queue lets one job run and gives them all its result.
+ */
+export class Triggers {
+  readonly #means: Means;
+  readonly #caller: Caller;
+  readonly #conversation: Conversation;
+  readonly #journal: Journal;
+  readonly #messages: Message[];
+  readonly #earlier: Map<string, Step>;
+  readonly #fired = new Set<string>();
+
+  constructor(means: Means, caller: Caller, conversation: Conversation, journal: Journal, messages: Message[] = []) {
+    this.#means = means;
+    this.#caller = caller;
+    this.#conversation = conversation;
+    this.#journal = journal;
+    this.#messages = messages;
+    this.#earlier = new Map(conversation.entries.flatMap(({ step }) => (step ? [[step.id, step]] : [])));
+  }
+
+  /** Each of these gives the steps that the call did not hold yet. */
+  onCallStart(): Promise<Step[]> {
+    return this.#fire({ event: "call_start", root: "call_start" });
+  }
+
+  onFirstUserMessage(): Promise<Step[]> {
+    return this.#announced({ event: "first_user_message", root: "first_user_message" });
+  }
+
+  onToolEnd({ attachment_id }: Attachment, step: Step, root = step.id): Promise<Step[]> {
+    const event = step.status === "succeeded" ? "tool_succeeded" : "tool_failed";
+    return this.#announced({ event, root, source: { attachment_id, step } });
+  }
+
+  #announced(happening: Happening): Promise<Step[]> {
+    const { event, source } = happening;
+    const { call } = this.#conversation;
+    if (call && !(source && this.#earlier.has(source.step.id))) {
+      this.#means.bus.publish(subjects.callEvent(this.#caller.workspace, call.id, event), {
+        v: SCHEMA_VERSION,
+        event,
+        call_id: call.id,
+        agent_id: call.agent_id,
+        key_id: this.#caller.id,
+        source_attachment_id: source?.attachment_id,
+        execution_id: source?.step.execution_id,
+      } satisfies CallEvent);
+    }
+    return this.#fire(happening);
+  }
+
+  async #fire(happening: Happening): Promise<Step[]> {
+    const { event, root, source } = happening;
+    const waiting = this.#conversation.agent?.tool_refs.filter(({ system }) =>
+      system?.triggers.some(
+        (it) => it.event === event && (it.source_attachment_id ?? undefined) === source?.attachment_id,
+      ),
+    );
+    const steps: Step[] = [];
+    for (const attachment of waiting ?? []) {
+      const cause = JSON.stringify([
+        this.#conversation.id,
+        root,
+        attachment.attachment_id,
+        event,
+        source?.attachment_id,
+      ]);
+      const id = `exec-${hash("sha256", cause).slice(0, 32)}`;
+      if (this.#fired.has(id)) continue;
+      this.#fired.add(id);
+      const earlier = this.#earlier.get(id);
+      const step = earlier ?? (await this.#run(id, attachment, happening));
+      steps.push(...(earlier ? [] : [step]), ...(await this.onToolEnd(attachment, step, root)));
+    }
+    return steps;
+  }
+
+  /** It is not cancelled with the request, since it would not run again. */
+  async #run(id: string, attachment: Attachment, happening: Happening): Promise<Step> {
+    const tool = await resolveAttachment(this.#means, this.#caller, attachment);
+    const values =
+      attachment.system?.arguments.map(({ name, source }) => [name, this.#valueOf(source, happening)]) ?? [];
+    const given = {
+      ...Object.fromEntries(values.filter(([, value]) => value !== undefined)),
+      ...overridesOf(attachment, this.#conversation.variables),
+    };
+    const heading = {
+      id,
+      type: "call",
+      event: happening.event,
+      tool: tool.name,
+      input: JSON.stringify(given),
+    } as const;
+    return this.#journal.step(heading, () =>
+      callTool(this.#means, this.#caller, tool, given, { id, may_repeat: true }),
+    );
+  }
+
+  #valueOf(source: SystemArgument["source"], happening: Happening): unknown {
+    const { id, agent, variables } = this.#conversation;
+    // Whoever runs it, a tool that waits for the start sees a call without messages.
+    const messages = happening.root === "call_start" ? [] : this.#messages;
+    if (source.type === "constant") return source.value;
+    if (source.type === "template") return fillVariables(source.template, variables);
+    if (source.type === "transcript_messages") return messages.slice(-source.max_messages);
+    const values: Partial<Record<typeof source.type, unknown>> = {
+      first_user_message: messages.find(({ role }) => role === "user")?.content,
+      call_id: id,
+      agent_id: agent?.id,
+      agent_name: agent?.name,
+      trigger_event: happening.event,
+      tool_result: happening.source?.step.output,
+    };
+    return values[source.type];
+  }
+}

@@ -1,0 +1,51 @@
+import { Bus, JobClient } from "@toolyard/jobs";
+import type { Logger } from "@toolyard/logging";
+import { connectToModel } from "@toolyard/models";
+import { chatTls, connectToRegistry, RpcServer, serveChat } from "@toolyard/rpc";
+import { Store } from "@toolyard/store";
+import { ToolCache } from "@toolyard/tools";
+import { answerChat } from "./chat/answer.ts";
+import { takeCallStarts } from "./events/call-starts.ts";
+import type { Means } from "./means.ts";
+import type { AgentSettings } from "./settings.ts";
+import { MAX_TOOLS } from "./tools/toolbox.ts";
+
+export { agentSettings } from "./settings.ts";
+
+export async function startAgent(settings: AgentSettings, log: Logger): Promise<AsyncDisposable & { port: number }> {
+  await using resources = new AsyncDisposableStack();
+  const registry = resources.use(connectToRegistry(settings, settings.TOOLYARD_AGENT_TOKEN));
+  const store = resources.use(await Store.open(settings));
+  const bus = resources.use(await Bus.connect(settings, "agent", log));
+  const { toolRuns, agents } = registry;
+  const means: Means = {
+    settings,
+    log,
+    registry,
+    bus,
+    jobs: resources.use(new JobClient(bus, store, log)),
+    model: connectToModel(settings),
+    tools: resources.use(new ToolCache(bus, (query) => toolRuns.ResolveTool(query))),
+    defaultTools: resources.use(
+      new ToolCache(bus, (query) => toolRuns.ListLiveTools({ ...query, only_default: true, limit: MAX_TOOLS + 1 })),
+    ),
+    agents: resources.use(
+      new ToolCache(bus, ({ workspace, tool }) => agents.GetAgent({ caller: { workspace }, agent: tool })),
+    ),
+  };
+  resources.use(await takeCallStarts(means));
+
+  const peers = [{ token: settings.TOOLYARD_AGENT_TOKEN, calls: /^Chat$/ }];
+  const server = resources.use(new RpcServer(peers, log, settings.TOOLYARD_AGENT_DRAIN_SECONDS));
+  serveChat(server, ({ caller, json }, send, signal) =>
+    answerChat(means, caller, JSON.parse(json), (event) => send({ json: JSON.stringify(event) }), signal),
+  );
+  const port = await server.listen(
+    settings.TOOLYARD_AGENT_SERVICE_LISTEN,
+    "TOOLYARD_AGENT_SERVICE_LISTEN",
+    chatTls(settings),
+  );
+
+  const running = resources.move();
+  return { port, [Symbol.asyncDispose]: () => running.disposeAsync() };
+}

@@ -1,0 +1,20 @@
+import type { Bus, JobClient } from "@toolyard/jobs";
+import type { Logger } from "@toolyard/logging";
+import type { Model } from "@toolyard/models";
+import type { RegistryClient, ResolvedTool } from "@toolyard/rpc";
+import type { ToolCache } from "@toolyard/tools";
+import type { AgentSettings } from "./settings.ts";
+
+/** What all chats of an agent service share. */
+export interface Means {
+  settings: AgentSettings;
+  log: Logger;
+  registry: RegistryClient;
+  bus: Bus;
+  jobs: JobClient;
+  model: Model | undefined;
+  tools: ToolCache<ResolvedTool>;
+  defaultTools: ToolCache<{ tools: ResolvedTool[]; next: string }>;
+  /** As JSON, with the agent's id or name in the query's `tool`. */
+  agents: ToolCache<{ json: string }>;
+}

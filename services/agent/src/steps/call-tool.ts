@@ -1,0 +1,29 @@
+import type { JsonObject } from "@toolyard/exact-json";
+import { DEFAULT_POOL, type Job, newJob } from "@toolyard/jobs";
+import type { Caller, ResolvedTool } from "@toolyard/rpc";
+import { toRunResult } from "@toolyard/tools";
+import type { Means } from "../means.ts";
+import type { StepOutcome } from "./journal.ts";
+
+/** The model reads the tool's result or its error, and never its log. */
+export async function callTool(
+  { jobs }: Means,
+  caller: Caller,
+  tool: ResolvedTool,
+  given: JsonObject,
+  {
+    pool,
+    signal,
+    ...fields
+  }: Partial<Pick<Job, "id" | "may_repeat" | "request_id">> & { pool?: string | undefined; signal?: AbortSignal },
+): Promise<StepOutcome> {
+  const origin = { workspace: caller.workspace, keyId: caller.id, pool: tool.pool || pool || DEFAULT_POOL };
+  const job = newJob({ ...fields, call: { tool: tool.id, version: tool.version, arguments: given } });
+  const result = await jobs.run(origin, job, { signal });
+  // A job that was refused or lost has ended for good, so it is this step's result.
+  if (result.exit_code === null) {
+    return { status: "failed", output: result.error?.message ?? "The call was cancelled.", execution_id: job.id };
+  }
+  const { status, output_json, error, execution_id } = toRunResult(result);
+  return { status, output: output_json ?? error ?? "", execution_id };
+}

@@ -1,0 +1,24 @@
+import { type Block, DEFAULT_POOL, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
+import type { Chat } from "../chat/chat.ts";
+import type { StepOutcome } from "./journal.ts";
+import type { WorkingFiles } from "./working-files.ts";
+
+export async function runBlocks(
+  { means, caller, order, signal }: Chat,
+  blocks: Block[],
+  { files, pool = order.pool }: { files?: WorkingFiles; pool?: string | undefined } = {},
+): Promise<StepOutcome> {
+  const { request_id, timeout_seconds, total_timeout_seconds } = order;
+  const job = newJob({ request_id, blocks, files: files?.ids, timeout_seconds, total_timeout_seconds });
+  const origin = { workspace: caller.workspace, keyId: caller.id, pool: pool ?? DEFAULT_POOL };
+  const result = await means.jobs.run(origin, job, { signal });
+  throwIfUnfinished(result);
+  files?.addProduced(result.files);
+  const { status } = result;
+  return {
+    status: status === "succeeded" || status === "timed_out" ? status : "failed",
+    output: outputWithExitCode(result),
+    execution_id: job.id,
+    files: result.files,
+  };
+}

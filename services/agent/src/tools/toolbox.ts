@@ -1,0 +1,96 @@
+import { type Attachment, fillVariables, type Variables } from "@toolyard/agents";
+import { ToolyardError } from "@toolyard/errors";
+import { type JsonObject, mapStrings } from "@toolyard/exact-json";
+import type { Block } from "@toolyard/jobs";
+import type { Caller, ResolvedTool } from "@toolyard/rpc";
+import { type FunctionDefinition, functionName, toFunctionDefinition } from "@toolyard/tools";
+import type { Means } from "../means.ts";
+
+/** OpenAI's limit for functions. */
+export const MAX_TOOLS = 128;
+
+export interface GivenTool {
+  tool: ResolvedTool;
+  attachment?: Attachment;
+}
+
+export function resolveAttachment(
+  { tools }: Means,
+  caller: Caller,
+  { tool_id, version }: Attachment,
+): Promise<ResolvedTool> {
+  return tools.get({ workspace: caller.workspace, key_id: caller.id, tool: tool_id, version: version ?? 0 });
+}
+
+/** A variable's text needs no conversion here: the tool's model converts it, as it does any argument. */
+export function overridesOf(attachment: Attachment | undefined, variables: Variables): JsonObject {
+  return mapStrings(attachment?.argument_overrides ?? {}, (text) => fillVariables(text, variables)) as JsonObject;
+}
+
+/** The tools that a model has been given. It can reach no other. */
+export class Toolbox {
+  readonly #general = new Map<string, ResolvedTool>();
+  readonly #functions = new Map<string, GivenTool>();
+
+  static async open(means: Means, caller: Caller, attachments: Attachment[], names: string[]): Promise<Toolbox> {
+    const key = { workspace: caller.workspace, key_id: caller.id };
+    const offered = attachments.filter(({ system }) => !system);
+    const [defaults, asked, attached] = await Promise.all([
+      means.defaultTools.get(key),
+      Promise.all(names.map((tool) => means.tools.get({ ...key, tool }))),
+      Promise.all(
+        offered.map(async (attachment) => ({ attachment, tool: await resolveAttachment(means, caller, attachment) })),
+      ),
+    ]);
+    // Naming a tool must not undo an attachment's version or overrides.
+    const attachedIds = new Set(offered.map(({ tool_id }) => tool_id));
+    const loose = [...defaults.tools, ...asked].filter(({ id }) => !attachedIds.has(id));
+    const toolbox = new Toolbox();
+    for (const given of [...loose.map((tool) => ({ tool })), ...attached]) {
+      const { tool } = given;
+      if (tool.tool_type === "code") toolbox.#functions.set(functionName(tool.name), given);
+      else toolbox.#general.set(tool.name, tool);
+    }
+    if (Math.max(toolbox.#functions.size, toolbox.#general.size) > MAX_TOOLS) {
+      throw new ToolyardError(
+        "too_large",
+        `A chat may have ${MAX_TOOLS} tools of each kind, counting those enabled by default.`,
+      );
+    }
+    return toolbox;
+  }
+
+  get prompts(): string[] {
+    return [...this.#general.values()].map(({ system_prompt }) => system_prompt);
+  }
+
+  get definitions(): FunctionDefinition[] {
+    return [...this.#functions.values()].map(({ tool, attachment }) =>
+      toFunctionDefinition(
+        { ...tool, description: attachment?.description || tool.description },
+        Object.keys(attachment?.argument_overrides ?? {}),
+      ),
+    );
+  }
+
+  function(name: string): GivenTool {
+    return this.#functions.get(name) ?? refuse("function", name, this.#functions);
+  }
+
+  /** Sets each block to the version that was given, and says in which pool they must run, if in any. */
+  pin(blocks: Block[]): { blocks: Block[]; pool: string | undefined } {
+    let pool: string | undefined;
+    const pinned = blocks.map((block) => {
+      if (!block.tool || !block.execute) return block;
+      const tool = this.#general.get(block.tool) ?? refuse("tool", block.tool, this.#general);
+      pool ??= tool.pool || undefined;
+      return { ...block, tool: `${tool.id}@${tool.version}` };
+    });
+    return { blocks: pinned, pool };
+  }
+}
+
+function refuse(kind: string, name: string, given: Map<string, unknown>): never {
+  const known = [...given.keys()].join(", ") || "none";
+  throw new ToolyardError("not_found", `You have no ${kind} named "${name}", so nothing ran. You have: ${known}.`);
+}

@@ -1,0 +1,88 @@
+import { callDetailSchema, callSchema, newCallSchema, stepSchema } from "@toolyard/agents";
+import { z } from "zod";
+import type { Gateway } from "../gateway.ts";
+import type { App } from "../http/app.ts";
+import { offsetPageSchema } from "../http/pages.ts";
+import { relay } from "../tools/shared.ts";
+import { AGENTS, agentParams } from "./agent-routes.ts";
+
+const CALLS = `${AGENTS}/:id/calls`;
+const config = { access: ["chat"] } as const;
+const params = agentParams.extend({ call_id: z.string().max(64) });
+
+export function conversationRoutes(app: App, { registry: { calls } }: Gateway): void {
+  app.post(
+    CALLS,
+    {
+      config,
+      schema: {
+        operationId: "startCall",
+        summary: "Start a conversation",
+        params: agentParams,
+        body: newCallSchema.nullish(),
+        response: { 201: callSchema },
+      },
+    },
+    async ({ caller, params, body }, reply) =>
+      relay(
+        reply,
+        await calls.StartCall({ caller, agent: params.id, json: JSON.stringify(body?.arguments ?? {}) }),
+        201,
+      ),
+  );
+
+  app.get(
+    CALLS,
+    {
+      config,
+      schema: {
+        operationId: "listCalls",
+        summary: "List your calls with an agent, newest first",
+        params: agentParams,
+        querystring: offsetPageSchema,
+        response: { 200: z.array(callSchema) },
+      },
+    },
+    async ({ caller, params, query }, reply) =>
+      relay(reply, await calls.ListCalls({ caller, agent: params.id, ...query })),
+  );
+
+  app.get(
+    `${CALLS}/:call_id`,
+    {
+      config,
+      schema: {
+        operationId: "getCall",
+        summary: "Read a call's messages and steps",
+        params,
+        response: { 200: callDetailSchema },
+      },
+    },
+    async ({ caller, params: { id, call_id } }, reply) =>
+      relay(reply, await calls.GetCall({ caller, agent: id, call_id })),
+  );
+
+  app.post(
+    `${CALLS}/:call_id/end`,
+    {
+      config,
+      schema: { operationId: "endCall", summary: "End a conversation", params, response: { 200: callSchema } },
+    },
+    async ({ caller, params: { id, call_id } }, reply) =>
+      relay(reply, await calls.EndCall({ caller, agent: id, call_id })),
+  );
+
+  app.get(
+    "/v1/chat/completions/:id/steps",
+    {
+      config,
+      schema: {
+        operationId: "listSteps",
+        summary: "The steps of an agent chat, also of one that failed",
+        params: z.object({ id: z.string().min(1).max(64) }),
+        response: { 200: z.array(stepSchema) },
+      },
+    },
+    async ({ caller, params }, reply) => relay(reply, await calls.ListSteps({ caller, chat_id: params.id })),
+  );
+}

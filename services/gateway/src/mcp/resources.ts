@@ -1,0 +1,54 @@
+/** A workspace's files, as MCP's resources. */
+import { isUtf8 } from "node:buffer";
+import type { ListResourcesResult, ReadResourceResult, Resource } from "@modelcontextprotocol/server";
+import { ToolyardError } from "@toolyard/errors";
+import type { ProducedFile } from "@toolyard/jobs";
+import type { Caller, FileRecord } from "@toolyard/rpc";
+import { formatBytes, MiB } from "@toolyard/settings";
+import { objectKeys } from "@toolyard/store";
+import mime from "mime";
+import type { Gateway } from "../gateway.ts";
+
+const PREFIX = "toolyard://files/";
+const PAGE = 200;
+/** The protocol has no streams, so a file is held whole. */
+const MAX_BYTES = 16 * MiB;
+
+export const TEMPLATE = { name: "file", uriTemplate: `${PREFIX}{id}`, description: "An uploaded or produced file" };
+
+export function fileIdOf(idOrUri: string): string {
+  return idOrUri.startsWith(PREFIX) ? idOrUri.slice(PREFIX.length) : idOrUri;
+}
+
+export function toResource({ id, name, bytes }: ProducedFile): Resource {
+  return { uri: PREFIX + id, name, size: bytes, mimeType: mime.getType(name) ?? undefined };
+}
+
+export async function listFiles(
+  { registry }: Gateway,
+  { workspace }: Caller,
+  after?: string,
+): Promise<ListResourcesResult> {
+  const { files, has_more } = await registry.files.ListFiles({ workspace, limit: PAGE, after });
+  const resources = files.map((file) => toResource({ ...file, name: file.filename }));
+  return { resources, nextCursor: has_more ? files.at(-1)?.id : undefined };
+}
+
+export async function readFile(
+  { registry, store }: Gateway,
+  { workspace }: Caller,
+  uri: string,
+): Promise<ReadResourceResult> {
+  const { files } = await registry.files.GetFiles({ workspace, ids: [fileIdOf(uri)] });
+  const { id, filename, bytes } = files[0] as FileRecord;
+  if (bytes > MAX_BYTES) {
+    throw new ToolyardError(
+      "too_large",
+      `The file is larger than ${formatBytes(MAX_BYTES)}. Get it from /v1/files/${id}/content.`,
+    );
+  }
+  const content = await store.get(objectKeys.file(workspace, id));
+  const body =
+    isUtf8(content) && !content.includes(0) ? { text: content.toString() } : { blob: content.toString("base64") };
+  return { contents: [{ uri, mimeType: mime.getType(filename) ?? undefined, ...body }] };
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from "node:crypto";
+import type { AgentFields } from "@toolyard/agents";
+import { ToolyardError } from "@toolyard/errors";
+import { parseExact } from "@toolyard/exact-json";
+import type { Caller, RegistryHandlers } from "@toolyard/rpc";
+import { callerOf, document, type Registry } from "../registry.ts";
+import { type AgentDocument, toAgent } from "./agent-store.ts";
+import { pinAttachments } from "./pinning.ts";
+
+/** The gateway has checked each request's fields against the schemas in libs/agents. */
+export function agentService({ agents, tools, changes }: Registry): RegistryHandlers["agents"] {
+  const find = (it: { caller: Caller | null; agent: string }): Promise<AgentDocument> =>
+    agents.get(callerOf(it).workspace, it.agent);
+
+  async function swap(before: AgentDocument | undefined, after: AgentDocument | undefined): Promise<void> {
+    if (await agents.swap(before, after)) return;
+    throw new ToolyardError("conflict", "The agent has just been changed by another request. Try again.");
+  }
+
+  async function save(caller: Caller, fields: AgentFields, before?: AgentDocument): Promise<{ json: string }> {
+    const { workspace } = caller;
+    const tool_refs = await pinAttachments(tools, workspace, fields.tool_refs);
+    const now = new Date();
+    const after: AgentDocument = {
+      ...(before ?? { _id: randomUUID(), workspace, owner: caller.owner, created_at: now }),
+      name: fields.name,
+      revision: (before?.revision ?? 0) + 1,
+      fields_json: JSON.stringify({ ...fields, tool_refs }),
+      pins: tool_refs.map(({ tool_id, version }) => ({ tool_id, version })),
+      updated_at: now,
+    };
+    await swap(before, after);
+    try {
+      // A deletion that looked for agents before this one was written must start over, or has won.
+      for (const { tool_id, version } of after.pins) {
+        await tools.change(workspace, tool_id, (tool) => tools.version(tool, version).then(() => ({})));
+      }
+    } catch (error) {
+      await agents.swap(after, before);
+      throw error;
+    }
+    await changes.toTools(caller, before ? "agent.updated" : "agent.created", [after._id, after.name], {
+      pins: after.pins,
+    });
+    return document(toAgent(after));
+  }
+
+  return {
+    CreateAgent: async (it) => save(callerOf(it), parseExact(it.json) as AgentFields),
+    ReplaceAgent: async (it) => save(callerOf(it), parseExact(it.json) as AgentFields, await find(it)),
+    async UpdateAgent(it) {
+      const before = await find(it);
+      return save(
+        callerOf(it),
+        Object.assign(parseExact(before.fields_json) as AgentFields, parseExact(it.json)),
+        before,
+      );
+    },
+    GetAgent: async (it) => document(toAgent(await find(it))),
+    ListAgents: async (it) => document((await agents.list(callerOf(it).workspace, it.limit, it.offset)).map(toAgent)),
+    async DeleteAgent(it) {
+      const agent = await find(it);
+      await swap(agent, undefined);
+      // The trail keeps what was deleted, so that it can be made again.
+      await changes.toTools(callerOf(it), "agent.deleted", [agent._id, agent.name], { agent_json: agent.fields_json });
+      return document(null);
+    },
+  };
+}

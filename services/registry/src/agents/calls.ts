@@ -1,0 +1,178 @@
+import { randomUUID } from "node:crypto";
+import { type Call, type CallEvent, type Entry, missingVariables, type Variables } from "@toolyard/agents";
+import { ToolyardError } from "@toolyard/errors";
+import { type Bus, SCHEMA_VERSION, subjects, withTrace } from "@toolyard/jobs";
+import { type Caller, isAdmin, type RegistryHandlers } from "@toolyard/rpc";
+import type { Collection, Db } from "mongodb";
+import { insertMissing, scopedId } from "../database/documents.ts";
+import { callerOf, document } from "../registry.ts";
+import { type AgentStore, toAgent } from "./agent-store.ts";
+
+interface CallDocument {
+  _id: string;
+  workspace: string;
+  owner: string;
+  key_id: string;
+  agent_id: string;
+  arguments_json: string;
+  created_at: Date;
+  active_at: Date;
+  ended_at?: Date;
+}
+
+interface EntryDocument extends Pick<Entry, "turn_at" | "index"> {
+  _id: string;
+  workspace: string;
+  owner: string;
+  chat_id: string;
+  call_id: string;
+  json: string;
+}
+
+const visibleTo = (caller: Caller): { workspace: string; owner?: string } => ({
+  workspace: caller.workspace,
+  ...(!isAdmin(caller) && { owner: caller.owner }),
+});
+
+function toCall({ _id, agent_id, key_id, arguments_json, created_at, ended_at }: CallDocument): Call {
+  return {
+    id: _id,
+    call_id: _id,
+    agent_id,
+    key_id,
+    status: ended_at ? "ended" : "active",
+    arguments: JSON.parse(arguments_json),
+    created_at: created_at.toISOString(),
+    ended_at: ended_at?.toISOString() ?? null,
+  };
+}
+
+/** Calls, and the messages and steps of chats. */
+export class Calls {
+  readonly #calls: Collection<CallDocument>;
+  readonly #entries: Collection<EntryDocument>;
+  readonly #agents: AgentStore;
+  readonly #bus: Bus;
+
+  constructor(database: Db, agents: AgentStore, bus: Bus) {
+    this.#calls = database.collection("calls");
+    this.#entries = database.collection("chat_entries");
+    this.#agents = agents;
+    this.#bus = bus;
+  }
+
+  service(): RegistryHandlers["calls"] {
+    return {
+      StartCall: async (it) => document(await this.#start(callerOf(it), it.agent, JSON.parse(it.json))),
+
+      ListCalls: async ({ agent, limit, offset: skip, ...it }) => {
+        const { _id: agent_id } = await this.#agents.get(callerOf(it).workspace, agent);
+        const calls = this.#calls.find(
+          { ...visibleTo(callerOf(it)), agent_id },
+          { sort: { created_at: -1 }, limit, skip },
+        );
+        return document(await calls.map(toCall).toArray());
+      },
+
+      GetCall: async (it) => {
+        const call = await this.#get(callerOf(it), it.agent, it.call_id);
+        return document({ ...toCall(call), entries: await this.#read({ call_id: call._id }) });
+      },
+
+      EndCall: async (it) => {
+        const { _id } = await this.#get(callerOf(it), it.agent, it.call_id);
+        const ended = await this.#calls.findOneAndUpdate(
+          { _id, ended_at: { $exists: false } },
+          { $currentDate: { ended_at: true } },
+        );
+        if (ended) this.#bus.publish(...eventOf(ended, "call_end"));
+        return document(toCall(await this.#get(callerOf(it), "", _id)));
+      },
+
+      AddEntries: async ({ chat_id, call_id, json, ...it }) => {
+        const { workspace, owner } = callerOf(it);
+        const documents = (JSON.parse(json) as Entry[]).map((entry) => {
+          const { id, turn_at, index } = entry;
+          return {
+            _id: scopedId(workspace, id),
+            workspace,
+            owner,
+            chat_id,
+            call_id,
+            turn_at,
+            index,
+            json: JSON.stringify(entry),
+          };
+        });
+        await Promise.all([
+          insertMissing(this.#entries, documents),
+          call_id && this.#calls.updateOne({ _id: call_id }, { $currentDate: { active_at: true } }),
+        ]);
+        return document(null);
+      },
+
+      ListSteps: async (it) => {
+        const entries = await this.#read({ ...visibleTo(callerOf(it)), chat_id: it.chat_id });
+        if (entries.length === 0)
+          throw new ToolyardError("not_found", `No steps are kept for the chat "${it.chat_id}".`);
+        return document(entries.flatMap(({ step }) => step ?? []));
+      },
+    };
+  }
+
+  /** A call is kept whole for as long as it is used. */
+  async removeIdleSince(since: Date): Promise<void> {
+    await this.#entries.deleteMany({ call_id: "", turn_at: { $lt: since.getTime() } });
+    for await (const { _id } of this.#calls.find({ active_at: { $lt: since } })) {
+      await this.#entries.deleteMany({ call_id: _id });
+      await this.#calls.deleteOne({ _id });
+    }
+  }
+
+  async #start({ workspace, owner, id: key_id }: Caller, agentId: string, given: Variables): Promise<Call> {
+    const agent = toAgent(await this.#agents.get(workspace, agentId));
+    const missing = missingVariables(agent.tool_refs, { ...agent.template_defaults, ...given });
+    if (missing.length > 0) {
+      throw new ToolyardError("validation_failed", `The agent's tools need these arguments: ${missing.join(", ")}.`, {
+        param: "arguments",
+      });
+    }
+    const now = new Date();
+    const call = {
+      _id: randomUUID(),
+      workspace,
+      owner,
+      key_id,
+      agent_id: agent.id,
+      arguments_json: JSON.stringify(given),
+      created_at: now,
+      active_at: now,
+    };
+    await this.#calls.insertOne(call);
+    const [subject, event] = eventOf(call, "call_start");
+    // If this fails, the call's first chat runs the tools instead.
+    await this.#bus.jetstream.publish(subject, JSON.stringify(event), withTrace()).catch(() => {});
+    return toCall(call);
+  }
+
+  async #get(caller: Caller, agent: string, _id: string): Promise<CallDocument> {
+    const call = await this.#calls.findOne({ ...visibleTo(caller), _id });
+    // By its id, the agent need not exist any more.
+    const isOfAgent =
+      !agent || agent === call?.agent_id || (await this.#agents.get(caller.workspace, agent))._id === call?.agent_id;
+    if (call && isOfAgent) return call;
+    throw new ToolyardError("not_found", `No call${agent && " of this agent"} has the id "${_id}".`);
+  }
+
+  async #read(filter: Partial<EntryDocument>): Promise<Entry[]> {
+    const entries = await this.#entries.find(filter).toArray();
+    return entries.sort((a, b) => a.turn_at - b.turn_at || a.index - b.index).map(({ json }) => JSON.parse(json));
+  }
+}
+
+function eventOf(
+  { _id, workspace, agent_id, key_id }: CallDocument,
+  event: "call_start" | "call_end",
+): [string, CallEvent] {
+  return [subjects.callEvent(workspace, _id, event), { v: SCHEMA_VERSION, event, call_id: _id, agent_id, key_id }];
+}

@@ -1,0 +1,62 @@
+import { expect, test } from "vitest";
+import { fenced, newAuthor, TOOLS, typedSource } from "../support/index.ts";
+import { startAgents } from "./scripted-agents.ts";
+
+const details = (fields: object) => fenced(JSON.stringify({ description: "Halves", ...fields }), "json");
+const halving = (body: string) => fenced(typedSource({ input: "n: int", body: `return Output(value=${body})` }));
+const BUILDER = { agent_type: "tool_builder" };
+
+test("a typed tool is repaired from its errors, and left as a draft that can be published", async () => {
+  const author = await newAuthor();
+  const taken = await author.create(typedSource(), { name: "taken" });
+  await using agents = await startAgents([
+    "Certainly!",
+    `${halving("1")}\n${details({ name: "taken" })}`,
+    `${halving("(")}\n${details({ name: "halve", sample_input: { n: 8 } })}`,
+    halving("input.n / 0"),
+    halving("input.n / 2"),
+  ]);
+  const { tool, steps, content } = await agents.chat(author, "Halve a number", { ...BUILDER, tool_type: "code" });
+  expect([1, 2, 3, 4].map((turn) => agents.told(turn))).toEqual(
+    ["No code block", "exists already", "line ", "ZeroDivisionError"].map((cause) => expect.stringContaining(cause)),
+  );
+  expect(steps.at(-1)).toMatchObject({ type: "test", status: "succeeded", output: '{"value":4}' });
+  expect([tool, content]).toMatchObject([{ name: "halve", passed: true }, expect.stringContaining("draft")]);
+  expect((await author.get(TOOLS)).body).toMatchObject([
+    { id: tool.id, live_version: null },
+    { updated_at: taken.updated_at },
+  ]);
+  expect((await author.post(`${TOOLS}/halve/publish`)).body.version_number).toBe(1);
+});
+
+test("a general tool is repaired from its test, and gets a drafted prompt", async () => {
+  const author = await newAuthor();
+  const source = (body: string) => fenced(`def halve(n: int) -> float:\n    return ${body}`);
+  const check = fenced("from halve import halve\nassert halve(8) == 4");
+  await using agents = await startAgents([
+    `${source("n * 2")}\n${details({ name: "halve" })}\n${check}`,
+    source("n / 2"),
+  ]);
+  const { tool } = await agents.chat(author, "Halve a number", BUILDER);
+  expect(agents.told()).toContain("AssertionError");
+  expect((await author.get(`${TOOLS}/${tool.id}`)).body).toMatchObject({
+    tool_type: "general_code",
+    live_version: null,
+    code_src: expect.stringContaining("n / 2"),
+    system_prompt: expect.stringContaining("halve(n: int) -> float"),
+  });
+});
+
+test("it gives up after its tries, and says so", async () => {
+  const author = await newAuthor();
+  await using agents = await startAgents(
+    () => `${halving("1 / 0")}\n${details({ name: "halve", sample_input: { n: 1 } })}`,
+  );
+  const answer = await agents.chat(author, "Halve", { ...BUILDER, tool_type: "code", agent_max_turns: 2 });
+  expect(answer).toMatchObject({
+    finish_reason: "length",
+    tool: { passed: false },
+    content: expect.stringContaining("2 tries"),
+  });
+  expect((await author.post(`${TOOLS}/halve/publish`)).status).toBe(409);
+});

@@ -8,3 +8,4 @@ dependencies:
   - libseccomp=2.6
   - python=3.13
   - uv=0.12
+  - curl=8

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { acquireLock } from "../../libs/locks/src/index.js";
 import { findProgram, install, SetUpError } from "./programs.js";
 

@@ -31,6 +31,15 @@ const routes: [route: string, scopes: string, body?: object][] = [
   ["GET /v1/files/{file}", RUNNERS],
   ["GET /v1/files/{file}/content", RUNNERS],
   ["DELETE /v1/files/{file}", RUNNERS],
+  ["POST /v1/containers", RUNNERS, { name: "new" }],
+  ["GET /v1/containers", RUNNERS],
+  ["GET /v1/containers/{container}", RUNNERS],
+  ["POST /v1/containers/{container}/files", RUNNERS],
+  ["GET /v1/containers/{container}/files", RUNNERS],
+  ["GET /v1/containers/{container}/files/{containerFile}", RUNNERS],
+  ["GET /v1/containers/{container}/files/{containerFile}/content", RUNNERS],
+  ["DELETE /v1/containers/{container}/files/{containerFile}", RUNNERS],
+  ["DELETE /v1/containers/{container}", RUNNERS],
   ["POST /v1/keys", "admin", { name: "new", scopes: ["chat"] }],
   ["GET /v1/keys", "admin"],
   ["DELETE /v1/keys/{key}", "admin"],
@@ -112,7 +121,10 @@ beforeAll(async () => {
   const [custom] = (await author.upload("custom.py", "def custom(): pass", { declared_secrets: "GIVEN" })).body.tools;
   const agent = (await author.post("/v1/agents", { name: "agent" })).body.id;
   await using agents = await startAgents([runs("pass"), "Done."]);
+  const container = (await author.post("/v1/containers", { name: "kept" })).body.id;
   values = {
+    container,
+    containerFile: (await author.post(`/v1/containers/${container}/files`, fileForm("a.txt", "a"))).body.id,
     agent,
     call: (await author.post(`/v1/agents/${agent}/calls`)).body.id,
     chat: (await agents.chat(author, "Go")).id,

@@ -38,7 +38,7 @@ test.each([
   ],
   ["an unknown file, streamed", withFields({ agent_files: ["file-a.>_1_1"], stream: true }), 404, "file-a.>_1_1"],
   ["a pool without executors", withFields({ pool: "gpu" }), 503, 'No executor is serving the pool "gpu"'],
-  ["a container", withFields({ container: "cntr_1" }), 400, "container: is not available"],
+  ["an unknown container", withFields({ container: "cntr_1" }), 404, "No container has the id"],
   ["no flag", withFields({ use_agent_tool: undefined }), 400, "use_agent_tool"],
   ["257 blocks", toolRequest(`${fenced("1")}\n`.repeat(257)), 413, "TOOLYARD_MAX_BLOCKS"],
   ["17 MiB", toolRequest("x".repeat(17 * 2 ** 20)), 413, "16 MiB (TOOLYARD_MAX_REQUEST_BYTES)"],

@@ -7,17 +7,13 @@ import { service as healthService } from "grpc-health-check";
 import { expect, test } from "vitest";
 import { findNatsServer } from "../../apps/cli/src/local-servers/nats-program.ts";
 import { setUp } from "../../scripts/set-up/launch.js";
-import { download, fenced, runCode, startStack, temporaryFolder, until } from "../support/index.ts";
+import { download, fenced, makeCertificate, runCode, startStack, temporaryFolder, until } from "../support/index.ts";
 
 test("every wire can use TLS with a private authority", async () => {
   await using folder = await temporaryFolder();
   await using servers = new AsyncDisposableStack();
   const path = (name: string) => join(folder.path, name);
-  const [cert, key] = [path("cert.pem"), path("key.pem")];
-  const subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"];
-  execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...subject], {
-    stdio: "ignore",
-  });
+  const { cert, key } = makeCertificate(folder.path);
   execFileSync("sh", ["-c", "cat cert.pem key.pem > both.pem"], { cwd: folder.path });
   for (const name of ["certs", "mongo"]) mkdirSync(path(name));
   copyFileSync(cert, path("certs/public.crt"));

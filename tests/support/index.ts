@@ -1,4 +1,5 @@
 export * from "./api.ts";
+export * from "./certificate.ts";
 export * from "./files.ts";
 export * from "./fleet.ts";
 export * from "./model-server.ts";

@@ -62,7 +62,7 @@ test("pins are built once, beat the defaults, and run where the index cannot be 
     );
 
     for (const [pin, message] of [
-      ["docopt==0.6.2", /^docopt==0\.6\.2 has no wheel/],
+      ["sklearn==0.0.post12", /^sklearn==0\.0\.post12 has no wheel.*could not be built.*deprecated/s],
       ["six==0.0.0", /^The pins could not be installed.*six==0\.0\.0/s],
     ]) {
       const { id } = await author.create(typedSource(), { dependencies: [pin] });

@@ -1,5 +1,5 @@
 /** A call is a conversation with an agent that Toolyard keeps. */
-import { producedFileSchema, versionSchema } from "@toolyard/jobs";
+import { producedFileSchema, tokenSchema, versionSchema } from "@toolyard/jobs";
 import { z } from "zod";
 import { callEventNameSchema } from "./attachment.ts";
 import { variablesSchema } from "./variables.ts";
@@ -33,7 +33,10 @@ export type Entry = z.output<typeof entrySchema>;
 
 export const newCallSchema = z.object({
   arguments: variablesSchema.default({}).describe("Values for `{{name}}` in the agent's prompt and tools' arguments"),
+  container: tokenSchema.optional().describe("Where the call's code runs, unless a chat names another"),
 });
+
+export type NewCall = z.output<typeof newCallSchema>;
 
 export const callSchema = z.object({
   id: z.string(),
@@ -42,6 +45,7 @@ export const callSchema = z.object({
   key_id: z.string(),
   status: z.enum(["active", "ended"]),
   arguments: variablesSchema,
+  container: z.string().optional(),
   created_at: z.iso.datetime(),
   ended_at: z.iso.datetime().nullable(),
 });

@@ -1,5 +1,5 @@
 /** What the gateway and the agent service exchange for one chat request. Both are Toolyard's, so these are only types. */
-import type { ProducedFile } from "@toolyard/jobs";
+import type { ProducedFile, RichResult } from "@toolyard/jobs";
 import type { ToolType } from "@toolyard/tools";
 import { z } from "zod";
 import type { Message, Step } from "./call.ts";
@@ -17,6 +17,7 @@ export interface ChatOrder {
   /** Set for the Tool Builder. */
   builds?: ToolType | undefined;
   files: string[];
+  container?: string | undefined;
   pool?: string | undefined;
   timeout_seconds?: number | undefined;
   total_timeout_seconds: number;
@@ -36,6 +37,7 @@ export interface ChatEnding {
   finish_reason: "stop" | "length";
   tokens: { prompt_tokens: number; completion_tokens: number };
   files: ProducedFile[];
+  results: RichResult[];
   tool?: BuiltTool | undefined;
 }
 

@@ -11,7 +11,7 @@ export type BlocksOutcome =
 /** Tags and extensions of files that a directive's line would corrupt, or show up in as text. */
 const DATA_FORMAT =
   /^(jsonl?|ndjson|geojson|ipynb|csv|tsv|te?xt|plain(text)?|md|markdown|html?|xml|svg|css|ya?ml|toml|ini)$/;
-const SCRIPT_EXTENSION = /^(py|sh|bash)$/;
+const SCRIPT_EXTENSION = /^(py|sh|bash|[cm]?[jt]s)$/;
 
 /** The tag in `python`, `python title="a"`, `python,ignore`, `python:a.py` or `{.python}`. */
 const TAG = /^[\s{.]*([^\s{},:]*)/;

@@ -60,6 +60,11 @@ export class Bus implements AsyncDisposable {
     return this.#connected;
   }
 
+  /** Those that were configured, and the other nodes of their cluster. */
+  get servers(): string[] {
+    return this.connection.getServers().map(({ listen }) => listen);
+  }
+
   /** Sends an event that is not stored: whoever is not listening misses it. */
   publish(subject: string, event: unknown = {}): void {
     this.connection.publish(subject, JSON.stringify(event));

@@ -50,6 +50,33 @@ export type ToolUse = z.output<typeof toolUseSchema>;
 export const terminalStatusSchema = z.enum(["succeeded", "failed", "timed_out", "cancelled", "lost"]);
 export type TerminalStatus = z.output<typeof terminalStatusSchema>;
 
+/** Something that code has shown, with `display()` or `plt.show()`. */
+export const richResultSchema = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("image"),
+    mime_type: z.enum(["image/png", "image/jpeg", "image/svg+xml"]),
+    filename: z.string(),
+    file_id: z.string().nullish().describe("Null if the file was removed or withheld"),
+  }),
+  z.object({
+    type: z.literal("table"),
+    columns: z.array(z.string()),
+    index: z.array(z.string()),
+    rows: z.array(z.array(z.union([z.string(), z.number(), z.boolean(), z.null()]))),
+    total_rows: z.int(),
+    total_columns: z.int(),
+  }),
+  z.object({ type: z.enum(["html", "markdown", "latex"]), text: z.string() }),
+]);
+export type RichResult = z.output<typeof richResultSchema>;
+
+export const refusalSchema = z.object({
+  destination: z.string(),
+  missing_rule: z.string().nullable().describe("Null for one of the platform's own servers"),
+  tool: z.string().optional(),
+});
+export type Refusal = z.output<typeof refusalSchema>;
+
 const streams = { stdout: z.string().optional(), stderr: z.string().optional() };
 
 export const caseResultSchema = z.object({
@@ -57,6 +84,7 @@ export const caseResultSchema = z.object({
   exit_code: z.int().nullable(),
   output: z.string(),
   ...streams,
+  results: z.array(richResultSchema).optional(),
   blocks: z.array(blockResultSchema),
   files: z.array(producedFileSchema),
 });
@@ -66,6 +94,7 @@ export type CaseResult = z.output<typeof caseResultSchema>;
 export const transcriptSchema = z.object({
   output: z.string().describe("Standard output and error in the order written, with Toolyard's notes"),
   ...streams,
+  results: z.array(richResultSchema).optional(),
   cases: z.array(caseResultSchema).optional(),
   job_json: z.string().nullable().describe("The job as it was sent"),
   returned: returnedSchema.optional().describe("What a call of a tool gave, apart from what it printed"),
@@ -89,6 +118,8 @@ export const completedEventSchema = z.object({
   blocks: z.array(blockResultSchema).describe("One entry for each block that ran"),
   files: z.array(producedFileSchema),
   tools: z.array(toolUseSchema).default([]),
+  refusals: z.array(refusalSchema).optional().describe("Connections that no rule allowed"),
+  container: z.object({ id: z.string(), variables_lost: z.boolean() }).optional(),
   queued_at: z.number().describe("Milliseconds since 1970, as are the next two"),
   started_at: z.number().nullable(),
   finished_at: z.number(),
@@ -114,7 +145,13 @@ export const executorEventSchema = z.object({
     processes: z.int(),
     seconds: z.number(),
   }),
-  environment: z.object({ python: z.string(), packages: z.array(z.string()), languages: z.array(z.string()) }),
+  environment: z.object({
+    python: z.string(),
+    packages: z.array(z.string()),
+    languages: z.array(z.string()),
+    network: z.array(z.string()),
+    can_install: z.boolean(),
+  }),
   accepting: z.boolean().describe("False while the executor drains or stops"),
   has_left: z.boolean(),
   running_jobs: z.int(),

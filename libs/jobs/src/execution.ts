@@ -7,24 +7,50 @@ import {
   completedEventSchema,
   problemSchema,
   producedFileSchema,
+  richResultSchema,
   terminalStatusSchema,
   toolUseSchema,
 } from "./events.ts";
 import { tokenSchema } from "./ids.ts";
-import { callSchema, casesNeedBlocks, jobFields } from "./job.ts";
+import { callSchema, checkCombination, jobFields } from "./job.ts";
 
-const { blocks, files, stdin, timeout_seconds, total_timeout_seconds, limits, label, separate_streams, cases, store } =
-  jobFields;
+const {
+  blocks,
+  files,
+  stdin,
+  timeout_seconds,
+  total_timeout_seconds,
+  limits,
+  label,
+  separate_streams,
+  cases,
+  store,
+  container,
+  safe_to_repeat,
+} = jobFields;
 
 export const executionRequestSchema = z
   .strictObject({
     id: tokenSchema.optional().describe("The same id never makes a second job within 24 hours"),
     pool: tokenSchema.optional(),
     call: callSchema.omit({ draft: true }).optional(),
-    ...{ blocks, files, stdin, timeout_seconds, total_timeout_seconds, limits, label, separate_streams, cases, store },
+    ...{
+      blocks,
+      files,
+      stdin,
+      timeout_seconds,
+      total_timeout_seconds,
+      limits,
+      label,
+      separate_streams,
+      cases,
+      store,
+      container,
+      safe_to_repeat,
+    },
   })
   .refine((job) => !job.blocks !== !job.call, "must have either `blocks` or `call`")
-  .refine(...casesNeedBlocks);
+  .superRefine(checkCombination);
 export type ExecutionRequest = z.output<typeof executionRequestSchema>;
 export type ExecutionRequestInput = z.input<typeof executionRequestSchema>;
 
@@ -53,6 +79,8 @@ export const executionSchema = z.object({
   stdout: z.string().optional(),
   stderr: z.string().optional(),
   cases: z.array(caseResultSchema).optional(),
+  results: z.array(richResultSchema).optional(),
+  container: completedEventSchema.shape.container,
   result_json: z.string().optional().describe("What a typed tool returned, as JSON text"),
   problem: problemSchema.optional().describe("Why a typed tool's call failed"),
   job_json: z.string().optional().describe("The job as it was sent"),
@@ -83,6 +111,7 @@ export function toExecution(record: PendingJob | CompletedEvent): Execution {
     result_json: returned?.value_json ?? undefined,
     problem: returned?.problem ?? undefined,
     job_json: job_json ?? undefined,
+    container: ended?.container,
     blocks: ended?.blocks ?? [],
     files: ended?.files ?? [],
     tools: ended?.tools ?? [],

@@ -16,6 +16,15 @@ export function randomHex(): string {
   return randomUUID().replaceAll("-", "");
 }
 
+/** Sorts by the time at which it was made. */
+export function orderedHex(): string {
+  return (
+    Math.floor((performance.timeOrigin + performance.now()) * 1000)
+      .toString(16)
+      .padStart(14, "0") + randomHex()
+  );
+}
+
 export function newJobId(): string {
   return `exec-${randomHex()}`;
 }

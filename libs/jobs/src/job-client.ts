@@ -3,7 +3,7 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
 import { objectKeys, type Store } from "@toolyard/store";
 import { type Bus, MAX_INLINE_BYTES } from "./bus.ts";
-import type { JobResult } from "./events.ts";
+import type { ExecutorEvent, JobResult } from "./events.ts";
 import type { PendingJob } from "./execution.ts";
 import { randomHex } from "./ids.ts";
 import { type Job, type JobOrigin, SCHEMA_VERSION } from "./job.ts";
@@ -48,21 +48,33 @@ export class JobClient implements Disposable {
     return this.#bus.connected && this.presence.list(pool).some((executor) => executor.accepting);
   }
 
-  async submit(origin: JobOrigin, job: Job): Promise<void> {
-    const { pool, workspace } = origin;
+  /** One that would take this workspace's job. */
+  executorFor(workspace: string, pool: string): ExecutorEvent {
     const executors = this.#bus.connected ? this.presence.list(pool) : [];
     if (executors.some(({ workspaces }) => workspaces && !workspaces.includes(workspace))) {
       throw new ToolyardError("forbidden", `This workspace may not use the pool "${pool}".`, { param: "pool" });
     }
-    if (!executors.some((executor) => executor.accepting)) {
-      throw new ToolyardError("unavailable", `No executor is serving the pool "${pool}".`, { retryAfterSeconds: 2 });
-    }
+    const executor = executors.find(({ accepting }) => accepting);
+    if (executor) return executor;
+    throw new ToolyardError("unavailable", `No executor is serving the pool "${pool}".`, { retryAfterSeconds: 2 });
+  }
+
+  async submit(origin: JobOrigin, job: Job): Promise<void> {
+    const { pool, workspace } = origin;
+    this.executorFor(workspace, pool);
     let payload = Buffer.from(JSON.stringify(job));
     const stored = payload.length > MAX_INLINE_BYTES ? randomHex() : undefined;
     if (stored) {
       await this.#store.put(objectKeys.job(workspace, stored), payload);
       payload = Buffer.from(
-        JSON.stringify({ v: SCHEMA_VERSION, id: job.id, label: job.label, may_repeat: job.may_repeat, stored }),
+        JSON.stringify({
+          v: SCHEMA_VERSION,
+          id: job.id,
+          label: job.label,
+          may_repeat: job.may_repeat,
+          container: job.container,
+          stored,
+        }),
       );
     }
     try {

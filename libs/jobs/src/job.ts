@@ -92,6 +92,11 @@ export const jobFields = {
     .optional()
     .describe("Runs the blocks once for each"),
   store: z.boolean().optional().describe("False keeps no code or output: only a caller who waits gets the output"),
+  container: tokenSchema.optional().describe("A container's id: its files and Python variables carry over"),
+  safe_to_repeat: z
+    .boolean()
+    .optional()
+    .describe("It may run again after its executor died, even if it has used the network"),
   may_repeat: z.boolean().optional().describe("A service sets this if the id is not one that it has just made up"),
   files: z.array(z.string().max(128)).max(1000).default([]).describe("Ids of files to place in the working folder"),
   stdin: z.string().default("").describe("The standard input of each block that has none of its own"),
@@ -100,17 +105,26 @@ export const jobFields = {
   stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
 };
 
-export const casesNeedBlocks = [
-  (job: { cases?: unknown; blocks?: unknown }): boolean => !job.cases || !!job.blocks,
-  "`cases` go only with `blocks`",
-] as const;
+export function checkCombination(
+  {
+    blocks,
+    cases,
+    container,
+    limits,
+  }: { blocks?: unknown; cases?: unknown; container?: unknown; limits?: { memory_bytes?: unknown } | undefined },
+  context: z.RefinementCtx,
+): void {
+  if ((cases || container) && !blocks) context.addIssue("`cases` and `container` go only with `blocks`");
+  if (container && (cases || limits?.memory_bytes))
+    context.addIssue("a job in a container can have no `cases` or memory limit of its own");
+}
 
 export const jobSchema = z
   .strictObject(jobFields)
   .refine(({ blocks, call, build, inspect }) => [blocks, call, build, inspect].filter(Boolean).length === 1, {
     error: "must have either `blocks` or `call`",
   })
-  .refine(...casesNeedBlocks);
+  .superRefine(checkCombination);
 export type Job = z.output<typeof jobSchema>;
 export type JobInput = z.input<typeof jobSchema>;
 
@@ -146,6 +160,7 @@ export interface Envelope {
   id: string;
   label: string | undefined;
   may_repeat: boolean;
+  container: string | undefined;
   isPrivate: boolean;
   /** Names the object that holds a job that is too large for a message. */
   stored: string | undefined;
@@ -154,12 +169,13 @@ export interface Envelope {
 
 export function envelopeOf(text: string, sequence: number): Envelope {
   const body = parseJob(text);
-  const { id, label, may_repeat, store, stored } = (body ?? {}) as Record<string, unknown>;
+  const { id, label, may_repeat, container, store, stored } = (body ?? {}) as Record<string, unknown>;
   return {
     // A message without a usable id still gets a result, under a name that an operator can trace.
     id: isToken(id) ? id : `malformed-${sequence}`,
     label: typeof label === "string" ? label.slice(0, 200) : undefined,
     may_repeat: may_repeat === true,
+    container: isToken(container) ? container : undefined,
     isPrivate: store === false,
     stored: isToken(stored) ? stored : undefined,
     body,

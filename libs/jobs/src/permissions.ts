@@ -54,11 +54,23 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
       ...(["started", "output", "transcript"] as const).map((name) => subjects.event("*", "*", name)),
       ...[JOBS_STREAM, RESULTS_STREAM, CLAIMS_STREAM].flatMap(reading),
       ...consuming(JOBS_STREAM),
-      // Answers to a replay or a cancellation: from a service, the operator, or another account.
-      ...["gateway", "registry", "prompt-generation", "agent", OPERATOR_USER].map((user) => `${inboxOf(user)}.>`),
+      subjects.handover("*"),
+      subjects.addressesWanted,
+      // Answers to a replay, a cancellation or a handover: from a service, the operator, or another account.
+      ...["gateway", "registry", "prompt-generation", "agent", "execution", OPERATOR_USER].map(
+        (user) => `${inboxOf(user)}.>`,
+      ),
       "_R_.>",
     ],
-    subscribe: [anyCancel, anyReplay, subjects.rollCall, subjects.drain("*"), subjects.changed("*")],
+    subscribe: [
+      anyCancel,
+      anyReplay,
+      subjects.rollCall,
+      subjects.drain("*"),
+      subjects.changed("*"),
+      subjects.handover("*"),
+      subjects.addresses,
+    ],
   },
 };
 
@@ -71,7 +83,10 @@ export function servicesAccount(passwordOf: (user: string) => string): { users: 
     users: Object.entries(rights).map(([user, { publish, subscribe }]) => ({
       user,
       password: passwordOf(user),
-      permissions: { publish: { allow: publish }, subscribe: { allow: [...subscribe, `${inboxOf(user)}.>`] } },
+      permissions: {
+        publish: { allow: [...publish, subjects.addresses] },
+        subscribe: { allow: [...subscribe, subjects.addressesWanted, `${inboxOf(user)}.>`] },
+      },
     })),
     exports: [{ service: anyJob }, { service: anyCancel }, { stream: anyEvent }, { stream: anyCallEvent }],
   };

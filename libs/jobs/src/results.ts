@@ -62,12 +62,17 @@ export class Results {
   }
 
   /** Of the queue's messages that carry one id, only the first to be claimed is a job. */
-  async claim(workspace: string, jobId: string, sequence: number): Promise<boolean> {
+  async claim(workspace: string, jobId: string, sequence: number | string): Promise<boolean> {
     const subject = subjects.claim(workspace, jobId);
     if (await this.#publishFirst(subject, Buffer.from(String(sequence)))) return true;
-    const claim = await this.#bus.manager.streams.getMessage(CLAIMS_STREAM, { last_by_subj: subject });
-    if (!claim) throw new Error("another claim is still being stored");
-    return claim.string() === String(sequence);
+    const claim = await this.findClaim(workspace, jobId);
+    if (claim === undefined) throw new Error("another claim is still being stored");
+    return claim === String(sequence);
+  }
+
+  async findClaim(workspace: string, jobId: string): Promise<string | undefined> {
+    const last_by_subj = subjects.claim(workspace, jobId);
+    return (await this.#bus.manager.streams.getMessage(CLAIMS_STREAM, { last_by_subj }))?.string();
   }
 
   async find(workspace: string, jobId: string): Promise<CompletedEvent | undefined> {

@@ -26,8 +26,12 @@ export const subjects = {
   executor: (executorId: string): string => `toolyard.executors.${executorId}`,
   /** Asks every executor to announce itself now. */
   rollCall: "toolyard.roll-call",
+  /** Gives a job to the executor that holds its container. */
+  handover: (executorId: string): string => `toolyard.handover.${executorId}`,
+  addresses: "toolyard.addresses",
+  addressesWanted: "toolyard.addresses-wanted",
   /** Something that services cache has changed in the registry. */
-  changed: (kind: "key" | "tool" | "*"): string => `toolyard.changed.${kind}`,
+  changed: (kind: "key" | "tool" | "container" | "*"): string => `toolyard.changed.${kind}`,
 };
 
 export function originOfJobSubject(subject: string): JobOrigin & { isChecked: boolean } {

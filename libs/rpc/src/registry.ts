@@ -5,6 +5,7 @@ import type { ClientOf, HandlersOf } from "./definitions.ts";
 import type { AgentServiceDefinition } from "./generated/toolyard/registry/v1/AgentService.ts";
 import type { AuditServiceDefinition } from "./generated/toolyard/registry/v1/AuditService.ts";
 import type { CallServiceDefinition } from "./generated/toolyard/registry/v1/CallService.ts";
+import type { ContainerServiceDefinition } from "./generated/toolyard/registry/v1/ContainerService.ts";
 import type { FileServiceDefinition } from "./generated/toolyard/registry/v1/FileService.ts";
 import type { HealthServiceDefinition } from "./generated/toolyard/registry/v1/HealthService.ts";
 import type { HistoryServiceDefinition } from "./generated/toolyard/registry/v1/HistoryService.ts";
@@ -36,19 +37,22 @@ export const serviceTokenSettings = {
   TOOLYARD_AGENT_TOKEN: token("the agent service").describe("The password of calls to and from the agent service"),
 };
 
-/** Only executors get the values of secrets, and they can change nothing. */
+/** Only executors get the values of secrets, and they can change nothing but containers. */
 export function registryPeers(tokens: SettingsOf<typeof serviceTokenSettings>): Peer[] {
   return [
     {
       token: tokens.TOOLYARD_GATEWAY_TOKEN,
       calls: /^(?!ToolRunService\/OpenTool|CallService\/AddEntries|PromptDraftService\/(?:Start|Finish))/,
     },
-    { token: tokens.TOOLYARD_EXECUTION_TOKEN, calls: /^(?:ToolRunService\/|FileService\/GetFiles$)/ },
+    {
+      token: tokens.TOOLYARD_EXECUTION_TOKEN,
+      calls: /^(?:ToolRunService\/|FileService\/GetFiles$|ContainerService\/(?:Claim|Renew|Change))/,
+    },
     { token: tokens.TOOLYARD_PROMPT_GENERATION_TOKEN, calls: /^PromptDraftService\/(?:Start|Finish)/ },
     {
       token: tokens.TOOLYARD_AGENT_TOKEN,
       calls:
-        /\/(?:GetAgent|GetCall|AddEntries|GetFiles|ResolveTool|ListLiveTools|FindCaller|(?:Create|Update|Build|Test)Tool|UploadTools)$/,
+        /\/(?:GetAgent|GetContainer|GetCall|AddEntries|GetFiles|ResolveTool|ListLiveTools|FindCaller|(?:Create|Update|Build|Test)Tool|UploadTools)$/,
     },
   ];
 }
@@ -70,6 +74,7 @@ export const registryClientSettings = {
 interface RegistryDefinitions {
   agents: AgentServiceDefinition;
   calls: CallServiceDefinition;
+  containers: ContainerServiceDefinition;
   history: HistoryServiceDefinition;
   files: FileServiceDefinition;
   health: HealthServiceDefinition;
@@ -84,6 +89,7 @@ interface RegistryDefinitions {
 const serviceNames: Record<keyof RegistryDefinitions, string> = {
   agents: "toolyard.registry.v1.AgentService",
   calls: "toolyard.registry.v1.CallService",
+  containers: "toolyard.registry.v1.ContainerService",
   files: "toolyard.registry.v1.FileService",
   health: "toolyard.registry.v1.HealthService",
   history: "toolyard.registry.v1.HistoryService",

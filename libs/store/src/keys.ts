@@ -1,6 +1,9 @@
 /** Where each kind of object lives in the bucket. */
 export const objectKeys = {
   file: (workspace: string, fileId: string): string => `files/${workspace}/${fileId}`,
+  /** With an empty id, the prefix of all of a container's files. */
+  containerFile: (workspace: string, containerId: string, id: string): string =>
+    `containers/${workspace}/${containerId}/${id}`,
   /** A tool's code, by its SHA-256. */
   bundle: (workspace: string, hash: string): string => `bundles/${workspace}/${hash}`,
   environment: (id: string): string => `environments/${id}.tar.zst`,

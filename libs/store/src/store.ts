@@ -112,6 +112,20 @@ export class Store implements Disposable {
     return translated(buffer(await this.getStream(key)));
   }
 
+  /** The bytes do not pass through this process. */
+  async copy(from: string, to: string): Promise<void> {
+    await patiently(() => this.#client.copyObject(this.#bucket, to, `/${this.#bucket}/${from}`));
+  }
+
+  async removeUnder(prefix: string): Promise<void> {
+    const objects = await translated(Array.fromAsync(this.#client.listObjectsV2(this.#bucket, prefix, true)));
+    await this.removeAll(objects.map(({ name }) => name));
+  }
+
+  async removeAll(keys: string[]): Promise<void> {
+    if (keys.length > 0) await translated(this.#client.removeObjects(this.#bucket, keys));
+  }
+
   /** Removing an object that is not there succeeds. */
   async remove(key: string): Promise<void> {
     await translated(this.#client.removeObject(this.#bucket, key));

@@ -12,6 +12,7 @@ export type { Tracing };
 // Both are undefined when off. `metrics?.record(…)` then costs one check: its arguments are not even evaluated.
 export let metrics: Metrics | undefined;
 export let tracing: Tracing | undefined;
+export let statusPort: number | undefined;
 
 export interface TelemetryOptions {
   /** The `service.name` of spans, unless OTEL_SERVICE_NAME is set. */
@@ -42,6 +43,7 @@ export async function startTelemetry({ name, environment, isReady, log }: Teleme
     metrics = new Metrics(log);
     const address = { host: settings.TOOLYARD_HOST, port: settings.TOOLYARD_STATUS_PORT };
     statusUrl = resources.use(await serveStatus(address, metrics, isReady)).url;
+    statusPort = Number(new URL(statusUrl).port);
   }
 
   const running = resources.move();

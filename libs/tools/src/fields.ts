@@ -1,6 +1,7 @@
 /** What callers may send to describe a tool or a secret. */
 import { jsonObjectSchema } from "@toolyard/exact-json";
 import { tokenSchema } from "@toolyard/jobs";
+import { rulesSchema } from "@toolyard/network";
 import { KiB, MiB } from "@toolyard/settings";
 import { z } from "zod";
 import { pinsSchema } from "./pins.ts";
@@ -77,10 +78,14 @@ const draftFields = {
     .describe("A general tool's: tells a model when and how to call it"),
   enable_by_default: z.boolean().describe("Gives a general tool to every agent chat of the workspace"),
   pool: tokenSchema.nullable().describe("The only pool that may run it; null for any"),
+  network: z
+    .strictObject({ allow: rulesSchema })
+    .nullable()
+    .describe("The hosts and ports that it may reach. Only an admin can set this"),
   allowed_callers: z
     .array(z.string().max(64))
     .max(1000)
-    .describe('Who else may name a general tool that has secrets: key ids, or "workspace"'),
+    .describe('Who else may name a general tool that has secrets or network: key ids, or "workspace"'),
 };
 
 export const newToolSchema = z

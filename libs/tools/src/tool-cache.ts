@@ -1,5 +1,5 @@
-import { type Bus, subjects } from "@toolyard/jobs";
-import type { ToolQuery } from "@toolyard/rpc";
+import { type Bus, type ContainerRecord, subjects } from "@toolyard/jobs";
+import type { RegistryClient, ToolQuery } from "@toolyard/rpc";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { DRAFT_VERSION } from "./references.ts";
@@ -16,10 +16,10 @@ export class ToolCache<Answer extends object> implements Disposable {
   readonly #ask: (query: ToolQuery) => Promise<Answer>;
   readonly #subscriptions = new DisposableStack();
 
-  constructor(bus: Bus, ask: (query: ToolQuery) => Promise<Answer>) {
+  constructor(bus: Bus, ask: (query: ToolQuery) => Promise<Answer>, follows: "tool" | "container" = "tool") {
     this.#ask = ask;
     const changeSchema = z.object({ workspace: z.string() });
-    this.#subscriptions.use(bus.subscribe(subjects.changed("tool"), changeSchema, (it) => this.forget(it.workspace)));
+    this.#subscriptions.use(bus.subscribe(subjects.changed(follows), changeSchema, (it) => this.forget(it.workspace)));
     this.#subscriptions.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => this.#answers.clear()));
   }
 
@@ -45,4 +45,13 @@ export class ToolCache<Answer extends object> implements Disposable {
   [Symbol.dispose](): void {
     this.#subscriptions.dispose();
   }
+}
+
+/** With a container's id as the query's `tool`. An answer may not know yet that it has expired; its executor does. */
+export function containerCache(bus: Bus, { containers }: RegistryClient): ToolCache<ContainerRecord> {
+  return new ToolCache(
+    bus,
+    async ({ workspace, tool: id }) => JSON.parse((await containers.GetContainer({ workspace, id })).json),
+    "container",
+  );
 }

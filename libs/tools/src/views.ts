@@ -62,6 +62,7 @@ export const toolDetailSchema = toolRowSchema.extend({
   ...contentFields,
   code_src: z.string().nullable().describe("Null for a ZIP, and for someone else's general tool"),
   pool: z.string().nullable(),
+  network: z.object({ allow: z.array(z.string()) }),
   allowed_callers: z.array(z.string()),
   warnings: z.array(z.string()).describe("About a general tool's prompt and imports"),
   organisation_id: z.string().describe("The workspace"),

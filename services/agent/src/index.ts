@@ -1,9 +1,9 @@
-import { Bus, JobClient } from "@toolyard/jobs";
+import { announceAddresses, Bus, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToModel } from "@toolyard/models";
 import { chatTls, connectToRegistry, RpcServer, serveChat } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
-import { ToolCache } from "@toolyard/tools";
+import { containerCache, ToolCache } from "@toolyard/tools";
 import { answerChat } from "./chat/answer.ts";
 import { takeCallStarts } from "./events/call-starts.ts";
 import type { Means } from "./means.ts";
@@ -26,6 +26,7 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
     jobs: resources.use(new JobClient(bus, store, log)),
     model: connectToModel(settings),
     tools: resources.use(new ToolCache(bus, (query) => toolRuns.ResolveTool(query))),
+    containers: resources.use(containerCache(bus, registry)),
     defaultTools: resources.use(
       new ToolCache(bus, (query) => toolRuns.ListLiveTools({ ...query, only_default: true, limit: MAX_TOOLS + 1 })),
     ),
@@ -45,6 +46,8 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
     "TOOLYARD_AGENT_SERVICE_LISTEN",
     chatTls(settings),
   );
+
+  resources.use(announceAddresses(bus, "agent", [port]));
 
   const running = resources.move();
   return { port, [Symbol.asyncDispose]: () => running.disposeAsync() };

@@ -1,4 +1,4 @@
-import type { Bus, JobClient } from "@toolyard/jobs";
+import type { Bus, ContainerRecord, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import type { Model } from "@toolyard/models";
 import type { RegistryClient, ResolvedTool } from "@toolyard/rpc";
@@ -14,6 +14,7 @@ export interface Means {
   jobs: JobClient;
   model: Model | undefined;
   tools: ToolCache<ResolvedTool>;
+  containers: ToolCache<ContainerRecord>;
   defaultTools: ToolCache<{ tools: ResolvedTool[]; next: string }>;
   /** As JSON, with the agent's id or name in the query's `tool`. */
   agents: ToolCache<{ json: string }>;

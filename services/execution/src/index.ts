@@ -1,8 +1,11 @@
-import { Bus, Results, terminalStatusSchema } from "@toolyard/jobs";
+import { announceAddresses, Bus, Results, randomHex, terminalStatusSchema } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
+import { Containers } from "./containers/containers.ts";
+import { poolGrant } from "./network/grants.ts";
+import { PlatformAddresses } from "./network/platform.ts";
 import { Announcer } from "./queue/announcer.ts";
 import { Cancellations } from "./queue/cancellations.ts";
 import { Room } from "./queue/room.ts";
@@ -14,7 +17,7 @@ import { Tools } from "./tools/tools.ts";
 
 export { prepareDefaultEnvironment } from "./environments/default-environment.ts";
 export { prepareGuestFiles } from "./sandbox/guest-files.ts";
-export { SANDBOX_VARIABLES, WORKING_FOLDER } from "./sandbox/policy.ts";
+export { SANDBOX_VARIABLES } from "./sandbox/policy.ts";
 export { executionSettings, folderSettings } from "./settings.ts";
 
 /** Starts an executor. Disposing it lets its running jobs finish. */
@@ -30,12 +33,16 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
   const results = new Results(bus, store);
   const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
   resources.use(metrics?.watchExecutor(settings.TOOLYARD_POOL, terminalStatusSchema.options, () => room.runningJobs));
-  const announcer = resources.use(new Announcer(bus, settings, room));
+  const executorId = `executor-${randomHex().slice(0, 12)}`;
+  const platform = resources.use(new PlatformAddresses(bus));
   resources.use(
-    await Worker.start(
-      { settings, templates, tools, bytecode, registry, store, bus, results, cancellations, log },
-      room,
-    ),
+    announceAddresses(bus, "execution", [], () => [settings.TOOLYARD_S3_URL, settings.TOOLYARD_REGISTRY_ADDRESS]),
+  );
+  const announcer = resources.use(new Announcer(bus, settings, room, executorId));
+  const running = { settings, templates, tools, bytecode, registry, store, poolGrant: poolGrant(settings) };
+  const containers = resources.use(new Containers(running, bus, log, executorId, () => room.isClosed));
+  resources.use(
+    await Worker.start({ ...running, bus, results, cancellations, containers, platform, executorId, log }, room),
   );
   resources.defer(() => announcer.beginStopping());
   return resources.move();

@@ -1,4 +1,5 @@
 import { busSettings, DEFAULT_POOL, MAX_TIMEOUT_SECONDS, tokenSchema } from "@toolyard/jobs";
+import { rulesSetting } from "@toolyard/network";
 import { registryClientSettings, serviceTokenSettings } from "@toolyard/rpc";
 import { countSetting, GiB, MiB, type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
 import { sourceLimits } from "@toolyard/sources";
@@ -24,6 +25,10 @@ export const sandboxSettings = {
     .stringbool()
     .default(true)
     .describe("Cap memory with cgroups where the executor may make them; otherwise a watchdog does it"),
+  SSL_CERT_FILE: z
+    .string()
+    .optional()
+    .describe("The certificate authorities that sandboxes and builds trust; by default, Mozilla's"),
   TOOLYARD_PRELOAD: z
     .string()
     .default("pydantic, pandas, matplotlib.pyplot, pptx, numpy, pandas+matplotlib.pyplot")
@@ -41,6 +46,10 @@ export const executionSettings = {
   ...toolLimits,
   ...sourceLimits,
   TOOLYARD_PYTHON_INDEX_URL: z.url().optional().describe("The index that tools' pins come from; by default, PyPI"),
+  TOOLYARD_PYTHON_INDEX_HOSTS: rulesSetting.describe(
+    "Where else that index keeps files, as host:port, for building source-only pins",
+  ),
+  TOOLYARD_POOL_NETWORK: rulesSetting.describe("What code without a tool may reach, as host:port, separated by commas"),
   TOOLYARD_MAX_ENVIRONMENT_BYTES: countSetting(4 * GiB, "One tool's packages, unpacked"),
   TOOLYARD_POOL: tokenSchema.default(DEFAULT_POOL).describe("The pool whose jobs this executor takes"),
   TOOLYARD_POOL_WORKSPACES: z

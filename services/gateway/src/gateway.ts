@@ -1,4 +1,4 @@
-import type { Bus, JobClient } from "@toolyard/jobs";
+import type { Bus, ContainerRecord, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import type { ChatClient, RegistryClient, ResolvedTool } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
@@ -18,5 +18,6 @@ export interface Gateway {
   jobs: JobClient;
   keys: KeyCache;
   tools: ToolCache<ResolvedTool>;
+  containers: ToolCache<ContainerRecord>;
   traffic: Traffic;
 }

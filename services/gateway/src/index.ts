@@ -1,16 +1,18 @@
 import { ToolyardError } from "@toolyard/errors";
-import { Bus, JobClient, readQueues, subjects } from "@toolyard/jobs";
+import { announceAddresses, Bus, JobClient, readQueues, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToChat, connectToRegistry } from "@toolyard/rpc";
 import { tlsOptions } from "@toolyard/settings";
 import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
-import { ToolCache } from "@toolyard/tools";
+import { containerCache, ToolCache } from "@toolyard/tools";
 import { z } from "zod";
 import { agentRoutes } from "./agents/agent-routes.ts";
 import { conversationRoutes } from "./agents/conversation-routes.ts";
 import { auditRoutes } from "./audit/routes.ts";
 import { chatRoutes } from "./chat/routes.ts";
+import { containerFileRoutes } from "./containers/file-routes.ts";
+import { containerRoutes } from "./containers/routes.ts";
 import { serveGrpc } from "./executions/grpc.ts";
 import { executionRoutes } from "./executions/routes.ts";
 import { fileRoutes } from "./files/routes.ts";
@@ -66,6 +68,7 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
   const keys = new KeyCache((key_hash) => registry.keys.Authenticate({ key_hash }));
   resources.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => keys.clear()));
   const tools = resources.use(new ToolCache(bus, (query) => registry.toolRuns.ResolveTool(query)));
+  const containers = resources.use(containerCache(bus, registry));
   const gateway: Gateway = {
     settings,
     log,
@@ -76,6 +79,7 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
     jobs,
     keys,
     tools,
+    containers,
     traffic: new Traffic(log),
   };
 
@@ -87,6 +91,8 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
   }
   const grpc = await listenForGrpc(gateway);
   if (grpc) urls.grpc = `${settings.TOOLYARD_HOST}:${grpc.port}`;
+  const ports = Object.values(urls).map((url) => Number(url.split(":").at(-1)));
+  resources.use(announceAddresses(bus, "gateway", ports, () => [settings.TOOLYARD_AGENT_SERVICE_ADDRESS]));
   // Registered last, so it runs first: the ports stay open meanwhile, to answer /health with 503.
   resources.defer(async () => {
     await Promise.all([
@@ -104,6 +110,8 @@ async function addRoutes(app: App, gateway: Gateway, port: Port): Promise<void> 
   modelRoutes(app);
   chatRoutes(app, gateway, port);
   fileRoutes(app, gateway);
+  containerRoutes(app, gateway);
+  containerFileRoutes(app, gateway);
   if (port.name === "agent") for (const addManagement of managementRoutes) addManagement(app, gateway);
   await app.ready();
 }

@@ -1,4 +1,4 @@
-import { Bus, ensureStreams, JobClient } from "@toolyard/jobs";
+import { announceAddresses, Bus, ensureStreams, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { RpcServer, registryPeers, registryTls, serveRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
@@ -7,6 +7,7 @@ import { AgentStore } from "./agents/agent-store.ts";
 import { Calls } from "./agents/calls.ts";
 import { Audit } from "./audit/audit.ts";
 import { Changes } from "./audit/changes.ts";
+import { Containers } from "./containers/containers.ts";
 import { connectToMongo, reportingOutages } from "./database/connect.ts";
 import { migrate } from "./database/migrations.ts";
 import { FileIndex } from "./files/file-index.ts";
@@ -52,6 +53,7 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const objects = new StoredObjects(database, store);
   const agents = new AgentStore(database);
   const calls = new Calls(database, agents, bus);
+  const containers = new Containers(database, store, bus, audit, settings.TOOLYARD_MAX_CONTAINERS);
   const registry = { agents, tools: new ToolStore(database), objects, vault, changes, jobs, prompts, limits: settings };
   const keys = await openKeys(database, bus, changes, configuredKeys(settings));
   const files = new FileIndex(database, jobs.results, settings.TOOLYARD_RETENTION_DAYS);
@@ -63,13 +65,17 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   );
   const queue = resources.use(new QueueFeed(bus, history, log));
   resources.use(
-    keepSweeping({ ...registry, calls, files, history, store, retentionDays: settings.TOOLYARD_RETENTION_DAYS }, log),
+    keepSweeping(
+      { ...registry, calls, containers, files, history, store, retentionDays: settings.TOOLYARD_RETENTION_DAYS },
+      log,
+    ),
   );
 
   const server = resources.use(new RpcServer(registryPeers(settings), log));
   serveRegistry(server, {
     agents: reportingOutages(agentService(registry)),
     calls: reportingOutages(calls.service()),
+    containers: reportingOutages(containers.service()),
     files: reportingOutages(fileService(files, store, audit)),
     health: reportingOutages({ Ping: () => database.command({ ping: 1 }) }),
     history: reportingOutages(historyService(history, queue, jobs.results)),
@@ -85,6 +91,9 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
     "TOOLYARD_REGISTRY_LISTEN",
     registryTls(settings),
   );
+  const { hosts = [], passives = [] } = await database.command({ hello: 1 });
+  const mongoServers = [...mongo.options.hosts.map(String), ...hosts, ...passives];
+  resources.use(announceAddresses(bus, "registry", [port], () => [...mongoServers, settings.TOOLYARD_S3_URL]));
 
   const running = resources.move();
   return { port, [Symbol.asyncDispose]: () => running.disposeAsync() };

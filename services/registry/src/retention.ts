@@ -1,6 +1,7 @@
 import type { Logger } from "@toolyard/logging";
 import type { Store } from "@toolyard/store";
 import type { Calls } from "./agents/calls.ts";
+import type { Containers } from "./containers/containers.ts";
 import type { FileIndex } from "./files/file-index.ts";
 import type { History } from "./history/history.ts";
 import type { Registry } from "./registry.ts";
@@ -8,6 +9,7 @@ import { RESTORABLE_MS } from "./tools/drafts.ts";
 
 interface Swept extends Pick<Registry, "tools" | "objects"> {
   calls: Calls;
+  containers: Containers;
   files: FileIndex;
   history: History;
   store: Store;
@@ -20,7 +22,7 @@ const OBJECT_GRACE_MS = 24 * HOUR_MS;
 
 /** Removes what has expired, at start and then every hour. Replicas may do so at the same time. */
 export function keepSweeping(
-  { tools, objects, calls, files, history, store, retentionDays }: Swept,
+  { tools, objects, calls, containers, files, history, store, retentionDays }: Swept,
   log: Logger,
 ): AsyncDisposable {
   async function sweep(): Promise<void> {
@@ -28,6 +30,7 @@ export function keepSweeping(
     const oldest = Date.now() - retentionDays * 24 * HOUR_MS;
     await history.removeFinishedBefore(oldest, store);
     await calls.removeIdleSince(new Date(oldest));
+    await containers.removeExpiredBefore(oldest);
     await tools.purge(new Date(Date.now() - RESTORABLE_MS - HOUR_MS));
     await objects.sweep(new Date(Date.now() - OBJECT_GRACE_MS), (key) => tools.refersTo(key));
     log.info("removed what had expired");

@@ -1,5 +1,6 @@
 import type { ChatEvent, ChatOrder } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
+import { requireRunning } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
 import { buildTool } from "../builder/builder.ts";
 import { openConversation } from "../events/conversation.ts";
@@ -40,15 +41,20 @@ export async function answerChat(
   if (entries.some(({ message }) => message)) {
     order.messages = order.messages.slice(order.messages.findLastIndex(({ role }) => role === "assistant") + 1);
   }
+  const containerId = order.container ?? call?.container;
+  const container = containerId
+    ? await means.containers.get({ workspace: caller.workspace, tool: containerId })
+    : undefined;
+  if (container) requireRunning(container, order.pool);
   const place = { chat_id: order.id, call_id: call?.id ?? "", turn_at: Date.now() };
   const journal = new Journal(means, caller, place, order.messages.length, (step) => send({ step }));
-  const files = await WorkingFiles.open(registry, caller.workspace, order.files, entries);
+  const files = await WorkingFiles.open(registry, caller.workspace, order.files, container ? [] : entries);
   const dialogue = new Dialogue({ ...model, name: agent?.model ?? model.name }, order.sampling, signal);
 
   let answer = "";
   let separator = "";
   const chat: Chat = {
-    ...{ means, caller, order, conversation, journal, files, dialogue, signal },
+    ...{ means, caller, order, conversation, container, results: [], journal, files, dialogue, signal },
     say(text) {
       if (!text) return;
       answer += separator + text;
@@ -75,7 +81,7 @@ export async function answerChat(
         answer,
       );
     await journal.kept();
-    send({ ending: { ...conclusion, tokens: dialogue.tokens, files: files.produced } });
+    send({ ending: { ...conclusion, tokens: dialogue.tokens, files: files.produced, results: chat.results } });
   } finally {
     await journal.kept().catch(() => {});
   }

@@ -1,4 +1,5 @@
 import type { ChatEnding, ChatOrder } from "@toolyard/agents";
+import type { ContainerRecord, RichResult } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
 import type { Conversation } from "../events/conversation.ts";
 import type { Means } from "../means.ts";
@@ -12,6 +13,9 @@ export interface Chat {
   caller: Caller;
   order: ChatOrder;
   conversation: Conversation;
+  container: ContainerRecord | undefined;
+  /** What its code has shown. */
+  results: RichResult[];
   journal: Journal;
   files: WorkingFiles;
   dialogue: Dialogue;

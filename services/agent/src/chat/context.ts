@@ -29,18 +29,26 @@ export function systemPrompt(chat: Chat, toolbox: Toolbox): string {
 }
 
 /** From what the pool's executors announce, so that it stays true when their settings change. */
-export function describeEnvironment({ means, order, files }: Chat): string {
-  const [executor] = means.jobs.presence.list(order.pool ?? DEFAULT_POOL);
+function describeEnvironment({ means, order, files, container }: Chat): string {
+  const [executor] = means.jobs.presence.list(container?.pool ?? order.pool ?? DEFAULT_POOL);
   const facts = [
-    "Each block runs in a fresh sandbox, so variables do not carry over. Files in the working folder do, and the user gets those that you write.",
-    "There is no network, and packages cannot be installed.",
+    container
+      ? "Python variables carry over from block to block, also from earlier conversations."
+      : "Each block runs in a fresh sandbox, so variables do not carry over.",
+    "Files in the working folder carry over, and the user gets those that you write. `plt.show()` writes a PNG.",
   ];
   if (executor) {
     const { environment, limits } = executor;
     const seconds = Math.min(order.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS, limits.seconds);
+    const hosts = container?.allowed_domains ?? environment.network;
+    const canInstall = environment.can_install && !container?.allowed_domains;
     facts.push(
+      hosts.length > 0 ? `The network reaches only ${hosts.join(", ")}.` : "There is no network.",
+      canInstall
+        ? `\`pip install\` works${container ? "" : ", for the blocks of the same message"}.`
+        : "Packages cannot be installed.",
       `Languages: ${environment.languages.join(", ")}. Python is ${environment.python}, with ${environment.packages.join(", ")}.`,
-      `A block may use ${seconds} s and ${formatBytes(limits.memory_bytes)} of memory.`,
+      `A block may use ${seconds} s and ${formatBytes(container?.memory_bytes ?? limits.memory_bytes)} of memory.`,
     );
   }
   if (files.names.length > 0) facts.push(`The working folder holds ${listFiles(files.names)}.`);

@@ -4,16 +4,25 @@ import type { StepOutcome } from "./journal.ts";
 import type { WorkingFiles } from "./working-files.ts";
 
 export async function runBlocks(
-  { means, caller, order, signal }: Chat,
+  { means, caller, order, container, results, signal }: Chat,
   blocks: Block[],
   { files, pool = order.pool }: { files?: WorkingFiles; pool?: string | undefined } = {},
 ): Promise<StepOutcome> {
   const { request_id, timeout_seconds, total_timeout_seconds } = order;
-  const job = newJob({ request_id, blocks, files: files?.ids, timeout_seconds, total_timeout_seconds });
-  const origin = { workspace: caller.workspace, keyId: caller.id, pool: pool ?? DEFAULT_POOL };
+  const job = newJob({
+    request_id,
+    blocks,
+    files: files?.ids,
+    container: container?.id,
+    timeout_seconds,
+    total_timeout_seconds,
+  });
+  const origin = { workspace: caller.workspace, keyId: caller.id, pool: container?.pool ?? pool ?? DEFAULT_POOL };
   const result = await means.jobs.run(origin, job, { signal });
   throwIfUnfinished(result);
   files?.addProduced(result.files);
+  if (container) files?.markPlaced();
+  results.push(...(result.transcript.results ?? []));
   const { status } = result;
   return {
     status: status === "succeeded" || status === "timed_out" ? status : "failed",

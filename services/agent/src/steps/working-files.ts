@@ -1,6 +1,6 @@
 import type { Entry } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
-import type { ProducedFile } from "@toolyard/jobs";
+import { type ProducedFile, pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
 import type { FileRecord, RegistryClient } from "@toolyard/rpc";
 
 /** As many as a job takes. */
@@ -30,13 +30,9 @@ export class WorkingFiles {
       });
     const earlierIds = earlier.flatMap(({ message, step }) => message?.files ?? step?.files.map(({ id }) => id) ?? []);
     const [old, fresh] = await Promise.all([getRemaining(earlierIds.slice(-MAX_FILES)), get(named)]);
-    const twin = fresh.find((file, index) => fresh.findIndex(({ filename }) => filename === file.filename) < index);
-    if (twin)
-      throw new ToolyardError("invalid_request", `Two of the files are named ${twin.filename}.`, {
-        param: "agent_files",
-      });
+    requireDistinctPaths(fresh);
     const working = new WorkingFiles();
-    for (const { id, filename } of [...old, ...fresh]) working.#idsByName.set(filename, id);
+    for (const file of [...old, ...fresh]) working.#idsByName.set(pathOfFile(file), file.id);
     return working;
   }
 
@@ -51,6 +47,11 @@ export class WorkingFiles {
   /** In this request. */
   get produced(): ProducedFile[] {
     return [...this.#produced.values()];
+  }
+
+  /** A container keeps its files, so they are not sent to it again. */
+  markPlaced(): void {
+    this.#idsByName.clear();
   }
 
   addProduced(files: ProducedFile[]): void {

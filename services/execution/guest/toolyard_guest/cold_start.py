@@ -10,6 +10,7 @@ from .preload import Preloaded
 _INSPECTS_THE_INTERPRETER = re.compile(
     rb"sys\.(?:modules|meta_path|path_hooks)|from sys import .*modules|builtins\.__import__"
     rb"|gc\.(?:get_objects|get_referrers|get_freeze_count)|__subclasses__\(\)\[|RLIMIT_(?:AS|DATA)"
+    rb"|pip[\"', ]+install"
 )
 # Libraries read the environment as they load, so a change that comes before the import must be seen by it.
 _CHANGES_THE_ENVIRONMENT = re.compile(

@@ -22,7 +22,8 @@ class Confinement:
 
     def __init__(self, policy: Message) -> None:
         self._clone = seccomp.call_number("clone")
-        self._filter = seccomp.job_filter()
+        self._filter = seccomp.job_filter(reports_connections=False)
+        self._reporting_filter = seccomp.job_filter(reports_connections=True)
         self._identity = [
             ("/proc/self/setgroups", b"deny"),
             ("/proc/self/uid_map", b"%d %d 1" % (os.getuid(), os.getuid())),
@@ -44,8 +45,8 @@ class Confinement:
         """Like os.fork, but the child is process 1 of new namespaces. It skips at-fork handlers."""
         return linux.syscall(self._clone, _NAMESPACES | signal.SIGCHLD, 0, 0, 0, 0)
 
-    def enter(self, sandbox_id: int, cgroup_file: str | None) -> None:
-        """Runs in the child of `fork`."""
+    def enter(self, sandbox_id: int, cgroup_file: str | None) -> int | None:
+        """Runs in the child of `fork`. Returns the descriptor that reports calls of `connect`, if there can be one."""
         if cgroup_file:
             linux.write_setting(cgroup_file, b"0")
         # A signal to a process group crosses namespaces, so no two jobs may share one.
@@ -66,9 +67,15 @@ class Confinement:
         resource.setrlimit(resource.RLIMIT_NPROC, (self._process_limit, self._process_limit))
         # bubblewrap has set no_new_privs, so no program can bring a capability back.
         linux.capset(_CAPABILITY_HEADER, _NO_CAPABILITIES)
-        self._filter.install()
+        try:
+            connections_fd = self._reporting_filter.install(seccomp.WITH_LISTENER)
+        except OSError:
+            # A process can have one listener, and some hosts have taken it. Jobs then have no network at all.
+            connections_fd = None
+            self._filter.install()
         # Keeps the job out of this process's memory and descriptors.
         linux.prctl(linux.PR_SET_DUMPABLE, 0, None, 0, 0)
+        return connections_fd
 
 
 def limit_template(policy: Message) -> None:

@@ -10,7 +10,6 @@ _libc = ctypes.PyDLL(None, use_errno=True)
 
 PR_SET_DUMPABLE = 4
 PR_SET_NAME = 15
-PR_SET_SECCOMP = 22
 
 _CLOSE_RANGE = 436
 _SIGNAL_RECORD = struct.Struct("I8xI32xQ72x")
@@ -45,9 +44,9 @@ madvise_unchecked = _libc["madvise"]
 madvise_unchecked.argtypes = (_word, _word, _int)
 
 
-def close_from(first_fd: int) -> None:
+def close_range(first_fd: int, end_fd: int = 1 << 32) -> None:
     """In this build of Python, os.closerange makes one call for each number."""
-    syscall(_CLOSE_RANGE, first_fd, 0xFFFFFFFF, 0, 0, 0)
+    syscall(_CLOSE_RANGE, first_fd, end_fd - 1, 0, 0, 0)
 
 
 def open_signal_queue(signals: Iterable[int]) -> int:

@@ -1,49 +1,27 @@
 """The process that becomes one block. It is forked ahead of time and waits for its order."""
 
+import fcntl
 import gc
 import json
-import marshal
 import os
-import resource
 import signal
+import site
 import sys
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 from . import GUEST_FOLDER, linux
 from .cold_start import needs_cold_start
+from .handover import PRIVATE_FDS, Ending, send_order, take_order
 from .hot_pages import fault_in, touched_pages
+from .kernel import serve_blocks
 from .preload import Preloaded
 from .rehearsals import rehearse
 from .script import run_as_main
 from .shutdown import shut_down
 from .tasks import run_task
-from .wire import CHUNK_BYTES, Message
+from .wire import Message
 
-FINISHED_SIGNAL = signal.SIGRTMIN
-SUPERVISOR_SIGNALS = (signal.SIGCHLD, FINISHED_SIGNAL)
-_SUPERVISOR_PID = 1
 _CANNOT_START = 127
-
-
-class Ending(NamedTuple):
-    """How a block ended. The status is minus the signal, if one killed it."""
-
-    status: int
-    cpu_ms: float
-    peak_memory_bytes: int
-
-    @classmethod
-    def measured(cls, status: int, *usages: resource.struct_rusage) -> "Ending":
-        cpu_seconds = sum(usage.ru_utime + usage.ru_stime for usage in usages)
-        return cls(status, round(cpu_seconds * 1000, 1), max(usage.ru_maxrss for usage in usages) * 1024)
-
-    def packed(self) -> int:
-        """Fits a signal's 64-bit value: the status, tenths of a millisecond, and units of 64 KiB."""
-        return self.status | min(round(self.cpu_ms * 10), 0xFFFFFFFF) << 8 | self.peak_memory_bytes >> 16 << 40
-
-    @classmethod
-    def unpacked(cls, value: int) -> "Ending":
-        return cls(value & 0xFF, (value >> 8 & 0xFFFFFFFF) / 10, value >> 40 << 16)
 
 
 class Runner:
@@ -62,11 +40,15 @@ class Runner:
         os.close(orders_fd)
 
     def start(self, order: Message, stdin: bytes) -> None:
+        """Only a kernel can be started more than once."""
+        if order.get("keeps_state"):
+            os.ftruncate(self._stdin_fd, 0)
+            os.lseek(self._stdin_fd, 0, os.SEEK_SET)
         if stdin:
             os.pwrite(self._stdin_fd, stdin, 0)
-        unwritten = marshal.dumps(order)
-        while unwritten:
-            unwritten = unwritten[os.write(self._orders_fd, unwritten) :]
+        send_order(self._orders_fd, order)
+
+    def close(self) -> None:
         os.close(self._orders_fd)
         os.close(self._stdin_fd)
 
@@ -77,21 +59,22 @@ def _await_order(orders_fd: int, stdin_fd: int, output_fds: tuple[int, int], pre
     linux.prctl(linux.PR_SET_NAME, b"python", None, 0, 0)
     # When memory runs out, the kernel must pick the job and not its supervisor or a service.
     linux.write_setting("/proc/self/oom_score_adj", b"1000")
-    for target, source in enumerate((stdin_fd, *output_fds, orders_fd)):
+    # Twice, since a source may have the number of another's target.
+    copies = [fcntl.fcntl(fd, fcntl.F_DUPFD, PRIVATE_FDS.stop) for fd in (orders_fd, *output_fds, stdin_fd)]
+    for source, target in zip(copies, PRIVATE_FDS, strict=True):
         os.dup2(source, target)
-    linux.close_from(4)
+    linux.close_range(3, PRIVATE_FDS.start)
+    linux.close_range(PRIVATE_FDS.stop)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     fault_in(preloaded.runner_pages)
     preloaded.reseed()
-    received = b""
-    while chunk := os.read(3, CHUNK_BYTES):
-        received += chunk
-    os.close(3)
-    order: Message = marshal.loads(received)
-    # One pipe for both streams keeps them in the order written.
-    if not order.get("separates_streams"):
-        os.dup2(1, 2)
+    order = take_order()
+    if not order.get("keeps_state"):
+        linux.close_range(3)
+    if order.get("is_in_container"):
+        # So that stopping this block spares what earlier ones have left running.
+        os.setpgid(0, 0)
     return order
 
 
@@ -99,10 +82,17 @@ def _run(order: Message, preloaded: Preloaded) -> NoReturn:
     program, script = order["program"], order["script"]
     if order["variables"]:
         os.environ.update(order["variables"])
+    if "PIP_USER" in order["variables"]:
+        _add_user_packages()
     if program == "python" and not _is_unfit_for_warmth(script, order, preloaded):
-        _run_warm(order)
-    arguments = [f"{GUEST_FOLDER}/task.py", order["task"], script] if order.get("task") else [script]
-    if program == "python" and not order.get("task"):
+        (serve_blocks if order.get("keeps_state") else _run_warm)(order)
+    arguments = [*order.get("options", ()), script]
+    if order.get("task"):
+        arguments = [f"{GUEST_FOLDER}/task.py", order["task"], script]
+    elif order.get("keeps_state"):
+        os.environ["TOOLYARD_FIRST_ORDER"] = json.dumps(order)
+        arguments = [f"{GUEST_FOLDER}/kernel.py"]
+    elif program == "python":
         _pass_on_search_path(script, order["search_path"], order["last_path"])
     # Python ignores these, and that would be inherited.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -112,6 +102,13 @@ def _run(order: Message, preloaded: Preloaded) -> NoReturn:
     except OSError as error:
         print(f"{program}: {error.strerror}", file=sys.stderr)
         os._exit(_CANNOT_START)
+
+
+def _add_user_packages() -> None:
+    """Python looks for the folder that pip installs into only as it starts, so it must be there before pip has run."""
+    folder = site.getusersitepackages()
+    os.makedirs(folder, exist_ok=True)
+    sys.path.insert(-1, folder)
 
 
 def _pass_on_search_path(script: str, search_path: list[str], last_path: list[str]) -> None:
@@ -126,6 +123,8 @@ def _pass_on_search_path(script: str, search_path: list[str], last_path: list[st
 
 def _is_unfit_for_warmth(script: str, order: Message, preloaded: Preloaded) -> bool:
     try:
+        if "PIP_USER" in order["variables"] and os.listdir(site.getusersitepackages()):
+            return True
         return needs_cold_start(script, order["search_path"], order["variables"], preloaded)
     except OSError:
         return True
@@ -150,7 +149,6 @@ def _run_warm(order: Message) -> NoReturn:
     # Freeing a large address space takes milliseconds of the CPU that the result needs, so it is put off.
     # A child that the script forked ends here too, and has nothing to report.
     if get_pid() == own_pid:
-        usages = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
-        linux.sigqueue(_SUPERVISOR_PID, FINISHED_SIGNAL, Ending.measured(status & 0xFF, *usages).packed())
+        Ending.own(status).report()
         linux.pause()
     leave(status & 0xFF)

@@ -29,18 +29,21 @@ _run_c_file.argtypes = (
 
 def run_as_main(path: str, search_path: list[str], last_path: list[str]) -> int:
     """Returns the exit status, or minus the signal that the process should die of."""
+    sys.path[:] = [*search_path, *sys.path, *last_path]
+    return run_in(new_main(), path)
+
+
+def new_main() -> ModuleType:
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__annotations__={}, __builtins__=builtins)
+    return main
+
+
+def run_in(main: ModuleType, path: str) -> int:
     absolute = os.path.abspath(path)
     sys.argv = [path]
     sys.orig_argv = [sys.executable, path]
-    sys.path[:] = [*search_path, *sys.path, *last_path]
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(
-        __loader__=SourceFileLoader("__main__", absolute),
-        __annotations__={},
-        __builtins__=builtins,
-        __file__=absolute,
-        __cached__=None,
-    )
+    vars(main).update(__loader__=SourceFileLoader("__main__", absolute), __file__=absolute, __cached__=None)
     error = _execute(os.fsencode(absolute), vars(main))
     _flush_quietly()
     if error is None:

@@ -34,8 +34,12 @@ _NAMESPACE_FLAGS = (
 
 _ALLOW = 0x7FFF0000
 _FAIL_WITH = 0x00050000
-_GREATER, _MASKED_EQUAL = 6, 7
-_FILTER_MODE = 2
+_REPORT = 0x7FC00000
+_NOT_EQUAL, _GREATER, _MASKED_EQUAL = 1, 6, 7
+_FILTER_MODE = 1
+WITH_LISTENER = 8
+# As a fourth argument, lets `connect` pass unreported. It is no secret: a sandbox has no route.
+UNREPORTED = 0x746F6F6C79617264
 _INSTRUCTION_BYTES = 8
 
 _library = ctypes.CDLL(f"{sys.prefix}/lib/libseccomp.so.2")
@@ -58,14 +62,17 @@ def call_number(name: str) -> int:
     return number
 
 
+_SECCOMP = call_number("seccomp")
+
+
 class Filter:
     """Compiled once; installing it is then one system call. Calls made for another architecture kill the caller."""
 
     def __init__(self, rules: Iterable[_Rule]) -> None:
         context = ctypes.c_void_p(_library.seccomp_init(_ALLOW))
-        for name, error, comparison in rules:
+        for name, action, comparison in rules:
             comparisons = (1, ctypes.byref(comparison)) if comparison else (0, None)
-            if _library.seccomp_rule_add_array(context, _FAIL_WITH | error, call_number(name), *comparisons) != 0:
+            if _library.seccomp_rule_add_array(context, action, call_number(name), *comparisons) != 0:
                 raise OSError(f"libseccomp cannot refuse {name}")
         with open(os.open("/tmp", os.O_TMPFILE | os.O_RDWR), "rb") as exported:
             _library.seccomp_export_bpf(context, exported.fileno())
@@ -74,8 +81,8 @@ class Filter:
         _library.seccomp_release(context)
         self._program = _Program(len(instructions) // _INSTRUCTION_BYTES, instructions)
 
-    def install(self) -> None:
-        linux.prctl(linux.PR_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(self._program), 0, 0)
+    def install(self, flags: int = 0) -> int:
+        return linux.syscall(_SECCOMP, _FILTER_MODE, flags, ctypes.addressof(self._program), 0, 0)
 
 
 def template_filter(has_cgroup: bool) -> Filter:
@@ -85,14 +92,20 @@ def template_filter(has_cgroup: bool) -> Filter:
     families.append(_Comparison(0, _GREATER, last_family, 0))
     return Filter(
         [
-            *((name, errno.EPERM, None) for name in _NEVER_NEEDED.split()),
-            *((name, errno.ENOSYS, None) for name in absent.split()),
-            *((name, errno.EAFNOSUPPORT, family) for name in ("socket", "socketpair") for family in families),
+            *((name, _FAIL_WITH | errno.EPERM, None) for name in _NEVER_NEEDED.split()),
+            *((name, _FAIL_WITH | errno.ENOSYS, None) for name in absent.split()),
+            *(
+                (name, _FAIL_WITH | errno.EAFNOSUPPORT, family)
+                for name in ("socket", "socketpair")
+                for family in families
+            ),
         ]
     )
 
 
-def job_filter() -> Filter:
+def job_filter(reports_connections: bool) -> Filter:
     """Takes away what the template needs to make sandboxes."""
-    namespaces = (("clone", errno.EPERM, _Comparison(0, _MASKED_EQUAL, flag, flag)) for flag in _NAMESPACE_FLAGS)
-    return Filter([("mount", errno.EPERM, None), *namespaces])
+    refuse = _FAIL_WITH | errno.EPERM
+    namespaces = (("clone", refuse, _Comparison(0, _MASKED_EQUAL, flag, flag)) for flag in _NAMESPACE_FLAGS)
+    reports = [("connect", _REPORT, _Comparison(3, _NOT_EQUAL, UNREPORTED, 0))] if reports_connections else []
+    return Filter([("mount", refuse, None), *namespaces, *reports])

@@ -3,34 +3,43 @@
 import os
 import select
 import signal
+import time
+from contextlib import suppress
 from typing import NoReturn
 
 from . import linux
+from .block_output import BlockOutput
+from .handover import FINISHED_SIGNAL, Ending
 from .hot_pages import fault_in, touched_pages
 from .preload import Preloaded
-from .runner import FINISHED_SIGNAL, Ending, Runner
+from .runner import Runner
+from .tunnels import Tunnels
 from .wire import CHUNK_BYTES, Channel, Message
 from .working_folder import WorkingFolder
 
 # Waiting this long before reading turns many small writes into one frame.
 _GATHER_OUTPUT_SECONDS = 0.002
+# For what a block has sent on the network just before its end.
+_LINGER_SECONDS = 1.5
+_EVERYONE = -1
 
 
 class Supervisor:
-    def __init__(self, channel: Channel, signals_fd: int, policy: Message, preloaded: Preloaded) -> None:
+    def __init__(
+        self, channel: Channel, tunnels: Tunnels, signals_fd: int, policy: Message, preloaded: Preloaded
+    ) -> None:
         self._channel = channel
+        self._tunnels = tunnels
         self._signals_fd = signals_fd
         self._policy = policy
         self._preloaded = preloaded
         self._folder = WorkingFolder(policy["working_folder"])
+        self._output = BlockOutput(channel)
         self._has_failed_write = False
+        self._is_halted = False
         self._exiting_pid: int | None = None
-        (self._stdout_fd, stdout_fd), (self._stderr_fd, stderr_fd) = os.pipe(), os.pipe()
-        self._runner_output_fds = stdout_fd, stderr_fd
-        self._read_fds = [self._stdout_fd]
-        for fd in (self._stdout_fd, self._stderr_fd):
-            os.set_blocking(fd, False)
-        self._next_runner: Runner | None = Runner(self._runner_output_fds, preloaded)
+        self._kernel: Runner | None = None
+        self._next_runner: Runner | None = Runner(self._output.runner_fds, preloaded)
 
     def serve(self, sandbox_id: int) -> NoReturn:
         self._channel.send({"type": "ready", "id": sandbox_id})
@@ -44,11 +53,12 @@ class Supervisor:
                 case "run" if not self._has_failed_write:
                     self._run(order, body)
                 case "collect":
-                    # They die with the sandbox, after the answer has gone.
-                    _signal_job(signal.SIGSTOP)
+                    # They stay halted until the next block, if there is one, and die with the sandbox.
+                    _signal(_EVERYONE, signal.SIGSTOP)
+                    self._is_halted, self._has_failed_write = True, False
                     self._folder.send(self._channel, order["limits"])
-                    if order["limits"].get("transfer") == "all":
-                        _signal_job(signal.SIGCONT)
+                case "tunnel":
+                    self._tunnels.obey(order, body)
                 case "list_pages":
                     self._channel.send({"type": "pages", "ranges": touched_pages()})
 
@@ -67,66 +77,109 @@ class Supervisor:
             os.kill(self._exiting_pid, signal.SIGKILL)
             os.waitpid(self._exiting_pid, 0)
             self._exiting_pid = None
+        if self._is_halted:
+            _signal(_EVERYONE, signal.SIGCONT)
+            self._is_halted = False
         if order.get("separates_streams"):
-            self._read_fds = [self._stdout_fd, self._stderr_fd]
+            self._output.separate_streams()
+        self._tunnels.has_loopback_rules = order.get("network") == "loopback"
+        if order.get("network") and not self._tunnels.is_available:
+            self._output.note("There is no network: this host does not allow a seccomp listener.")
         try:
-            runner = self._next_runner or Runner(self._runner_output_fds, self._preloaded)
-            self._next_runner = None
-            runner.start(order, stdin)
+            pid = self._start(order, stdin)
         except OSError as error:
-            self._channel.send({"type": "output"}, f"The block could not start: {error.strerror}\n".encode())
+            self._output.note(f"The block could not start: {error.strerror}")
             ending = Ending(1, 0, 0)
         else:
-            ending = self._await_ending(runner.pid)
-        self._forward_output()
+            ending = self._await_ending(pid, -pid if order.get("is_in_container") else _EVERYONE)
+        if order.get("network"):
+            self._linger()
+        self._output.forward()
+        self._output.forward_shown()
         limit = self._limit_reached() if ending.status else None
-        self._channel.send({"type": "ended", **ending._asdict(), "limit": limit})
+        self._channel.send({"type": "ended", **ending._asdict(), "limit": limit, "has_kernel": bool(self._kernel)})
 
-    def _await_ending(self, pid: int) -> Ending:
+    def _start(self, order: Message, stdin: bytes) -> int:
+        runner = self._kernel if order.get("keeps_state") else None
+        if not runner:
+            runner = self._next_runner or Runner(self._output.runner_fds, self._preloaded)
+            self._next_runner = None
+        if order.get("keeps_state"):
+            self._kernel = runner
+        try:
+            runner.start(order, stdin)
+        except BrokenPipeError:
+            # It has been killed since, which waiting for it will report.
+            pass
+        finally:
+            if runner is not self._kernel:
+                runner.close()
+        return runner.pid
+
+    def _await_ending(self, pid: int, block_processes: int) -> Ending:
         """Background processes may hold the pipe for ever, so only the block's own process counts."""
-        events = [self._signals_fd, self._channel.fd]
         is_flooding = False
         while True:
-            if any(order["type"] == "stop" for order, _ in self._channel.received):
-                _signal_job(signal.SIGKILL)
-            self._channel.flush()
-            readable, _, _ = select.select(events + self._read_fds, [], [])
-            if readable[0] in self._read_fds and not is_flooding:
-                readable, _, _ = select.select(events, [], [], _GATHER_OUTPUT_SECONDS)
+            self._obey_at_once(pid, block_processes)
+            events = [self._signals_fd, self._channel.fd, *self._tunnels.read_fds()]
+            sinks = self._tunnels.write_fds()
+            readable, writable, _ = select.select(events + self._output.read_fds, sinks, [])
+            if not (writable or is_flooding or readable[0] in events):
+                readable, writable, _ = select.select(events, sinks, [], _GATHER_OUTPUT_SECONDS)
             if self._signals_fd in readable and (ending := self._read_signal(pid)):
                 return ending
             if self._channel.fd in readable:
                 self._channel.read_available()
-            is_flooding = self._forward_output() >= CHUNK_BYTES // 2
+            is_flooding = self._output.forward() >= CHUNK_BYTES // 2
+            self._tunnels.pump(readable, writable)
+
+    def _linger(self) -> None:
+        deadline = time.monotonic() + _LINGER_SECONDS
+        while (left := deadline - time.monotonic()) > 0:
+            self._obey_at_once(0, 0)
+            events = [self._channel.fd, *self._tunnels.read_fds()]
+            readable, _, _ = select.select(events, [], [], left if self._tunnels.is_sending() else 0)
+            if not readable:
+                return
+            if self._channel.fd in readable:
+                self._channel.read_available()
+            self._tunnels.pump(readable, [])
+
+    def _obey_at_once(self, pid: int, block_processes: int) -> None:
+        """Takes out of the queue the orders that cannot wait for the block's end. A pid of 0 is no block."""
+        received = self._channel.received
+        for _ in range(len(received)):
+            order, body = frame = received.popleft()
+            if order["type"] == "tunnel":
+                self._tunnels.obey(order, body)
+            elif order["type"] != "stop":
+                received.append(frame)
+            elif order["how"] == "everything":
+                _signal(_EVERYONE, signal.SIGKILL)
+            elif pid:
+                is_gentle = order["how"] == "interrupt" and self._kernel and self._kernel.pid == pid
+                # A runner that has only just started may not lead its group yet.
+                number = signal.SIGINT if is_gentle else signal.SIGKILL
+                if not _signal(block_processes, number):
+                    _signal(pid, number)
+        self._channel.flush()
 
     def _read_signal(self, pid: int) -> Ending | None:
         number, sender, value = linux.read_signal(self._signals_fd)
         if number == FINISHED_SIGNAL and sender == pid and value:
-            self._exiting_pid = pid
-            return Ending.unpacked(value)
-        while True:
-            ended_pid, status, usage = os.wait4(-1, os.WNOHANG)
-            if ended_pid == 0:
-                return None
-            if ended_pid == pid:
-                return Ending.measured(os.waitstatus_to_exitcode(status), usage)
-
-    def _forward_output(self) -> int:
-        return sum(map(self._forward_pipe, self._read_fds))
-
-    def _forward_pipe(self, fd: int) -> int:
-        """Takes all that the pipe holds: a job can make it larger than a chunk, up to 1 MiB."""
-        total = 0
-        while total < 16 * CHUNK_BYTES:
-            try:
-                chunk = os.read(fd, CHUNK_BYTES)
-            except BlockingIOError:
-                break
-            self._channel.send({"type": "output", "is_stderr": fd == self._stderr_fd}, chunk)
-            total += len(chunk)
-            if len(chunk) < CHUNK_BYTES:
-                break
-        return total
+            if not (self._kernel and self._kernel.pid == pid):
+                self._exiting_pid = pid
+            return Ending.reported(value)
+        ending = None
+        with suppress(ChildProcessError):
+            while (ended := os.wait4(-1, os.WNOHANG))[0]:
+                ended_pid, status, usage = ended
+                if self._kernel and self._kernel.pid == ended_pid:
+                    self._kernel.close()
+                    self._kernel = None
+                if ended_pid == pid:
+                    ending = Ending.measured(os.waitstatus_to_exitcode(status), usage)
+        return ending
 
     def _limit_reached(self) -> str | None:
         """The job gets an ordinary error at these limits, so they are looked for only after a failure."""
@@ -139,8 +192,9 @@ class Supervisor:
         return None
 
 
-def _signal_job(number: int) -> None:
+def _signal(target: int, number: int) -> bool:
     try:
-        os.kill(-1, number)
+        os.kill(target, number)
     except ProcessLookupError:
-        return
+        return False
+    return True

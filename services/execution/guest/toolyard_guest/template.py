@@ -11,9 +11,10 @@ from typing import NoReturn
 from . import linux
 from .confinement import Confinement, limit_template
 from .dress_rehearsal import dress_rehearsal
+from .handover import SUPERVISOR_SIGNALS
 from .preload import Preloaded, preload
-from .runner import SUPERVISOR_SIGNALS
 from .supervisor import Supervisor
+from .tunnels import Tunnels
 from .wire import Channel, Message
 
 
@@ -91,11 +92,13 @@ class _Template:
             if not connection:
                 connection = _socket.socket(_socket.AF_UNIX)
                 connection.connect(self._policy["executor_socket"])
-            self._confinement.enter(order["id"], order["cgroup_file"])
+            connections_fd = self._confinement.enter(order["id"], order["cgroup_file"])
             if not order["has_time"]:
                 # A job is waiting already, and will take only the faults that it needs.
                 self._preloaded.supervisor_pages = self._preloaded.runner_pages = []
-            supervisor = Supervisor(Channel(connection.detach()), self._signals, self._policy, self._preloaded)
+            channel = Channel(connection.detach())
+            tunnels = Tunnels(channel, connections_fd)
+            supervisor = Supervisor(channel, tunnels, self._signals, self._policy, self._preloaded)
         except BaseException as error:
             os.write(2, f"{error}\n".encode())
             os._exit(1)

@@ -32,16 +32,20 @@ class WorkingFolder:
                 os.makedirs(folder)
             _make_way(path, kind)
         if kind == "removed":
+            if not order["returned"]:
+                self._placed.pop(path, None)
             return
         if kind == "folder":
             os.makedirs(path, exist_ok=True)
         elif kind == "link":
             os.symlink(order["target"], path)
         else:
+            # Also if this fails, it is no longer the file that was there.
+            self._placed.pop(path, None)
             _append(path, content, order["executable"])
         if order["returned"]:
-            self._placed.pop(path, None)
-        else:
+            self._placed[path] = ()
+        elif not path.startswith("/"):
             moment = time.time_ns() - _BACKDATE_NS
             os.utime(path, ns=(moment, moment), follow_symlinks=False)
             self._placed[path] = _version(os.lstat(path))
@@ -55,9 +59,10 @@ class WorkingFolder:
         left_out: _LeftOut = {}
         is_transfer, secrets = wanted.get("transfer"), wanted.get("secrets")
         if is_transfer == "changes":
-            for path in self._placed:
+            for path in list(self._placed):
                 if not path.startswith("/") and not os.access(path, os.F_OK, follow_symlinks=False):
                     channel.send({"type": "file", "path": path, "kind": "removed"})
+                    del self._placed[path]
         for path, status in _entry_at(wanted["only"]) if "only" in wanted else self._entries(left_out):
             is_file = stat.S_ISREG(status.st_mode)
             if not (is_file or is_transfer) or (is_transfer != "all" and self._placed.get(path) == _version(status)):
@@ -74,6 +79,9 @@ class WorkingFolder:
                 left_out.setdefault("secret", []).append(path)
             else:
                 _send_entry(channel, path, status)
+                if is_transfer == "changes":
+                    # A container is asked again after each job.
+                    self._placed[path] = _version(status)
                 sent_files += 1
                 sent_bytes += status.st_size if is_file else 0
         summary = [{"limit": limit, "count": len(paths), "first": paths[0]} for limit, paths in left_out.items()]
@@ -118,6 +126,10 @@ def _append(path: str, content: bytes, is_executable: bool) -> None:
         unwritten = memoryview(content)
         while unwritten:
             unwritten = unwritten[os.write(fd, unwritten) :]
+    except OSError:
+        # A part of a file must not pass for the job's own change to it.
+        os.unlink(path)
+        raise
     finally:
         os.close(fd)
 

@@ -13,6 +13,7 @@ import type { Attempt, RunContext } from "../jobs/attempt.ts";
 import { sandboxUser } from "../sandbox/bubblewrap.ts";
 import { LOCK_FILE, PYTHON_VERSION } from "./default-environment.ts";
 import { Installer, InstallerFailure } from "./installer.ts";
+import { buildWheel, sourceOnlyIn } from "./source-builds.ts";
 
 export interface BuiltEnvironment {
   id: string;
@@ -23,8 +24,12 @@ export interface BuiltEnvironment {
 /** Its message is for the tool's author. */
 export class BuildFailure extends Error {}
 
-/** Installing a wheel runs none of its code. */
-const WHEELS_ONLY = "--only-binary=:all:";
+/** Installing a wheel runs none of its code. Those that had to be built from source are in this folder. */
+const BUILT_WHEELS = "wheels";
+const WHEELS_ONLY = ["--only-binary=:all:", `--find-links=${BUILT_WHEELS}`];
+const RESOLVE = ["pip", "compile", "pins.txt", "-o", "lock.txt", "--generate-hashes", "--no-header", "--no-annotate"];
+const INSTALL = ["pip", "install", "-r", "lock.txt", "--target", "packages", "--require-hashes", "--compile-bytecode"];
+const MAX_SOURCE_BUILDS = 20;
 
 /** Resolves pins, installs them, and stores the result. Nothing is stored unless all of it worked. */
 export async function buildEnvironment(
@@ -40,6 +45,7 @@ export async function buildEnvironment(
   await writeFile(join(folder.path, "pins.txt"), [...pins, "pydantic"].join("\n"));
   // uv keeps the versions that its output file has, where it can, so the result agrees with the default packages.
   await copyFile(LOCK_FILE, join(folder.path, "lock.txt"));
+  await mkdir(join(folder.path, BUILT_WHEELS));
   const user = sandboxUser(settings);
   if (user !== undefined)
     for (const name of ["", "pins.txt", "lock.txt"]) await chown(join(folder.path, name), user, user);
@@ -47,29 +53,26 @@ export async function buildEnvironment(
   const deadline = AbortSignal.timeout(BUILD_TIMEOUT_SECONDS * 1000);
   const signal = AbortSignal.any([attempt.signal, deadline]);
   const installer = new Installer(settings, folder.path, signal, (bytes) => attempt.output.write(bytes));
+
+  /** uv names one package without a wheel at a time. */
+  async function resolve(built: string[]): Promise<string> {
+    try {
+      return await text(installer.run("uv", [...RESOLVE, ...WHEELS_ONLY]));
+    } catch (error) {
+      const wanted = error instanceof InstallerFailure ? sourceOnlyIn(error.message) : undefined;
+      if (!wanted) throw error;
+      const mayTry = built.length < MAX_SOURCE_BUILDS && !built.includes(wanted);
+      if (mayTry && (await buildWheel(context, attempt, wanted, join(folder.path, BUILT_WHEELS), signal)))
+        return resolve([...built, wanted]);
+      throw new BuildFailure(
+        `${wanted} has no wheel for Python ${PYTHON_VERSION} on Linux, and could not be built from its source.`,
+      );
+    }
+  }
+
   try {
-    const resolve = [
-      "pip",
-      "compile",
-      "pins.txt",
-      "-o",
-      "lock.txt",
-      "--generate-hashes",
-      "--no-header",
-      "--no-annotate",
-    ];
-    const lock = await text(installer.run("uv", [...resolve, WHEELS_ONLY]));
-    const install = [
-      "pip",
-      "install",
-      "-r",
-      "lock.txt",
-      "--target",
-      "packages",
-      "--require-hashes",
-      "--compile-bytecode",
-    ];
-    await text(installer.run("uv", [...install, WHEELS_ONLY]));
+    const lock = await resolve([]);
+    await text(installer.run("uv", [...INSTALL, ...WHEELS_ONLY]));
 
     // The random part keeps two builds of one lock, whose bytes differ, from writing to one object.
     const id = `${hash("sha256", [PYTHON_VERSION, arch(), lock].join()).slice(0, 24)}-${randomHex().slice(0, 8)}`;
@@ -79,7 +82,7 @@ export async function buildEnvironment(
     return { id, lock: lock.match(/^[\w.-]+==\S+/gm) ?? [] };
   } catch (error) {
     if (deadline.aborted) throw new BuildFailure(`The install ran past its limit of ${BUILD_TIMEOUT_SECONDS} s.`);
-    throw error instanceof InstallerFailure ? new BuildFailure(explain(error.message)) : error;
+    throw error instanceof InstallerFailure ? new BuildFailure("The pins could not be installed.") : error;
   }
 }
 
@@ -90,11 +93,4 @@ async function* withinLimit(archive: AsyncIterable<Buffer>, maxBytes: number): A
     if (bytes > maxBytes) throw new BuildFailure(`The packages are larger than the limit of ${formatBytes(maxBytes)}.`);
     yield chunk;
   }
-}
-
-function explain(log: string): string {
-  const sourceOnly = /(\S+) has no (?:usable )?wheels/.exec(log.replace(/\s+/g, " "))?.[1];
-  if (sourceOnly)
-    return `${sourceOnly} has no wheel for Python ${PYTHON_VERSION} on Linux, and only wheels are installed.`;
-  return "The pins could not be installed.";
 }

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { ToolyardError } from "@toolyard/errors";
@@ -12,12 +12,15 @@ import { ensureCachedFolder } from "./cached-folder.ts";
 export const PYTHON_VERSION = "3.13";
 export const LOCK_FILE = join(import.meta.dirname, "../../default-environment/requirements.txt");
 
+/** Python runs such a line as it starts. */
+const START_HOOK = `import _frozen_importlib_external as it; path = "/opt/toolyard/site/hooks.py"; exec(it.SourceFileLoader("hooks", path).get_code("hooks"), {"__file__": path})\n`;
+
 /** The packages that the lock was made from. */
 export const DEFAULT_PACKAGES = readFileSync(LOCK_FILE.replace(/txt$/, "in"), "utf8").match(/^[\w-]+/gm) ?? [];
 
 /** Installs the locked default packages into the cache, once, and returns their folder. */
 export async function prepareDefaultEnvironment(settings: FolderSettings, log: Logger): Promise<string> {
-  const name = hash("sha256", PYTHON_VERSION + (await readFile(LOCK_FILE, "utf8"))).slice(0, 16);
+  const name = hash("sha256", PYTHON_VERSION + START_HOOK + (await readFile(LOCK_FILE, "utf8"))).slice(0, 16);
   return ensureCachedFolder(join(settings.TOOLYARD_CACHE, `python-packages-${name}`), async (draft) => {
     log.info("installing the default Python packages; this happens once");
     // Only wheels with the lock's hashes, so that no package's code runs outside a sandbox.
@@ -28,5 +31,6 @@ export async function prepareDefaultEnvironment(settings: FolderSettings, log: L
       const message = `Could not install the default Python packages (UV_DEFAULT_INDEX names another index):\n${cause.stderr}`;
       throw new ToolyardError("unavailable", message, { cause });
     });
+    await writeFile(join(draft, "toolyard.pth"), START_HOOK);
   });
 }

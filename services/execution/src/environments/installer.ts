@@ -32,7 +32,7 @@ export class Installer {
   /** Gives the program's standard output, and throws at its end if the program failed. */
   async *run(program: string, args: string[]): AsyncGenerator<Buffer> {
     const settings = this.#settings;
-    const certificates = process.env.SSL_CERT_FILE;
+    const certificates = settings.SSL_CERT_FILE;
     const mounts: Mount[] = [
       { source: settings.TOOLYARD_RUNTIME, target: RUNTIME },
       { source: this.#folder, target: FOLDER, writable: true },

@@ -5,11 +5,15 @@ import type {
   JobOrigin,
   ProducedFile,
   Returned,
+  RichResult,
   TerminalStatus,
   ToolUse,
 } from "@toolyard/jobs";
 import type { RegistryClient } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
+import type { HeldContainer } from "../containers/held-container.ts";
+import type { JobNetwork } from "../network/access.ts";
+import type { Grant } from "../network/grants.ts";
 import type { ExecutionSettings } from "../settings.ts";
 import type { Templates } from "../templates/templates.ts";
 import type { Bytecode } from "../tools/bytecode.ts";
@@ -25,7 +29,11 @@ export interface RunContext {
   bytecode: Bytecode;
   registry: RegistryClient;
   store: Store;
+  poolGrant: Grant;
 }
+
+/** Why a job is aborted that its executor cannot wait for, and that will run again. */
+export const HANDED_BACK = Symbol("handed back");
 
 /** One attempt at one job. */
 export interface Attempt {
@@ -33,6 +41,9 @@ export interface Attempt {
   origin: JobOrigin;
   output: Transcription;
   produced: ProducedFiles;
+  network: JobNetwork;
+  /** The container whose turn this job has. */
+  container: HeldContainer | undefined;
   /** Aborted when the job is cancelled. */
   signal: AbortSignal;
   /** Holds the sandbox until the result has been sent. */
@@ -46,6 +57,7 @@ export interface Outcome {
   files: ProducedFile[];
   tools?: ToolUse[];
   returned?: Returned;
+  results?: RichResult[] | undefined;
   cases?: CaseResult[];
 }
 

@@ -5,13 +5,14 @@ import { transferFiles } from "../sandbox/transfer.ts";
 import { importedNames } from "../templates/imports.ts";
 import { type GeneralTool, openGeneralTool } from "../tools/general.ts";
 import { Secrets } from "../tools/masking.ts";
-import { noteWithheldSecrets } from "../tools/task.ts";
-import type { Attempt, Outcome, RunContext } from "./attempt.ts";
-import { blockResult, judge, statusOf, type TimeLimit, timeoutVerdict, type Verdict } from "./endings.ts";
-import { findInputFiles } from "./input-files.ts";
+import { type Attempt, HANDED_BACK, type Outcome, type RunContext } from "./attempt.ts";
+import { statusOf, unwritableVerdict, type Verdict } from "./endings.ts";
+import { findInputFiles, type InputFile } from "./input-files.ts";
 import { PYTHON } from "./languages.ts";
 import { type BlockFile, planSteps, type RunStep, type Step } from "./plan.ts";
 import { describeLeftOut } from "./produced-files.ts";
+import { runBlock } from "./run-block.ts";
+import { Shown } from "./shown.ts";
 
 const SUCCESS: Verdict = { exitCode: 0, limit: null };
 const FILES_LOST: Verdict = { exitCode: 1, limit: null, note: "The sandbox ended before its files could be saved." };
@@ -25,6 +26,8 @@ export class BlocksRun {
   readonly #blocks: BlockResult[] = [];
   readonly #tools = new Map<Step, GeneralTool>();
   readonly #written = new Set<BlockFile>();
+  readonly #shown = new Shown();
+  #secrets: Secrets | undefined;
 
   constructor(context: RunContext, attempt: Attempt, startedAt = performance.now()) {
     this.#startedAt = startedAt;
@@ -39,20 +42,19 @@ export class BlocksRun {
   }
 
   async run(blocks: Block[]): Promise<Outcome> {
-    const { output, signal, resources } = this.#attempt;
-    const steps = planSteps(blocks);
+    const { settings, registry } = this.#context;
+    const { job, origin, output, signal, resources, container } = this.#attempt;
+    const steps = planSteps(blocks, container?.blocksRun);
     const runs = steps.filter((step) => step.action === "run");
     await this.#openTools(runs);
-    // A job's only block needs no second sandbox for its tool.
-    const soleTool = runs.length === 1 ? this.#tools.get(runs[0] as Step) : undefined;
+    const inputs = await findInputFiles(registry, origin.workspace, job.files, settings.TOOLYARD_JOB_FOLDER_BYTES);
+    // A job's only block needs no second sandbox for its tool, unless the first is kept.
+    const soleTool = runs.length === 1 && !container ? this.#tools.get(runs[0] as Step) : undefined;
     if (soleTool) this.#fileLimits.secrets = soleTool.secrets.spellings;
-    const sandbox = resources.use(
-      await this.#takeSandbox(
-        steps.filter((step) => soleTool || !this.#tools.has(step)),
-        soleTool,
-      ),
-    );
-    await this.#placeFiles(sandbox, steps);
+    const sharing = steps.filter((step) => soleTool || !this.#tools.has(step));
+    const take = (): Promise<Sandbox> => this.#takeSandbox(sharing, soleTool);
+    const sandbox = container ? await container.beginJob(take, steps, inputs, output) : resources.use(await take());
+    await this.#placeFiles(sandbox, steps, inputs);
 
     let verdict = SUCCESS;
     for (const step of steps) {
@@ -63,8 +65,12 @@ export class BlocksRun {
       if (verdict.note && !signal.aborted) output.note(verdict.note);
     }
     const tools = [...this.#tools.values()].flatMap(({ use }) => use ?? []);
-    if (signal.aborted) return { status: "cancelled", exit_code: null, blocks: this.#blocks, files: [], tools };
-    return { ...(await this.#collect(sandbox, verdict)), tools };
+    // A container goes on after a cancelled job, so its files must be saved as they now are.
+    const collects = !signal.aborted || (container && signal.reason !== HANDED_BACK);
+    const outcome = collects ? await this.#collect(sandbox, verdict) : undefined;
+    container?.endJob(output);
+    if (outcome && !signal.aborted) return { ...outcome, tools };
+    return { status: "cancelled", exit_code: null, blocks: this.#blocks, files: outcome?.files ?? [], tools };
   }
 
   /** Before anything runs, so that a tool that is unknown or forbidden refuses the whole job. */
@@ -74,8 +80,9 @@ export class BlocksRun {
       if (step.tool) this.#tools.set(step, await openGeneralTool(this.#context, origin, step.tool, job.trial));
     }
     const [first, ...others] = new Set(this.#tools.values().map(({ secrets }) => secrets));
-    if (first)
-      output.hide(others.length === 0 ? first : new Secrets([first, ...others].flatMap(({ values }) => values)));
+    this.#secrets =
+      first && others.length > 0 ? new Secrets([first, ...others].flatMap(({ values }) => values)) : first;
+    if (this.#secrets) output.hide(this.#secrets);
   }
 
   async #takeSandbox(steps: Step[], tool: GeneralTool | undefined): Promise<Sandbox> {
@@ -83,17 +90,16 @@ export class BlocksRun {
       "file" in step && step.file.language === PYTHON ? importedNames(step.file.code) : [],
     );
     const sandbox = await this.#context.templates.take([...imports, ...(tool?.imports ?? [])], tool?.environment_id);
-    sandbox.limitMemory(this.#attempt.job.limits?.memory_bytes);
+    sandbox.limitMemory(this.#attempt.container?.memoryBytes ?? this.#attempt.job.limits?.memory_bytes);
     for (const [path, content] of tool?.files ?? []) sandbox.write(path, content, { executable: true });
     return sandbox;
   }
 
   /** Named files are there from the start, so that a block can import a later one. One that replaces another waits. */
-  async #placeFiles(sandbox: Sandbox, steps: Step[]): Promise<void> {
-    const { settings, registry, store } = this.#context;
-    const { job, origin } = this.#attempt;
-    const inputs = await findInputFiles(registry, origin.workspace, job.files, settings.TOOLYARD_JOB_FOLDER_BYTES);
-    for (const { path, objectKey } of inputs) await sandbox.writeStream(path, await store.getStream(objectKey));
+  async #placeFiles(sandbox: Sandbox, steps: Step[], inputs: InputFile[]): Promise<void> {
+    for (const { path, objectKey } of this.#attempt.container ? [] : inputs) {
+      await sandbox.writeStream(path, await this.#context.store.getStream(objectKey));
+    }
     const takenPaths = new Set(inputs.map(({ path }) => path));
     for (const step of steps) {
       if (!("file" in step)) continue;
@@ -117,8 +123,17 @@ export class BlocksRun {
         return { ...SUCCESS, note: step.note };
       case "refuse":
         return { exitCode: 1, limit: null, note: step.note };
-      case "run":
-        return this.#runBlock(step, sandbox, isLast);
+      case "run": {
+        const { result, ...verdict } = await runBlock(this.#context, this.#attempt, step, {
+          sandbox,
+          tool: this.#tools.get(step),
+          shown: this.#shown,
+          jobStartedAt: this.#startedAt,
+          thenCollect: isLast ? (this.#attempt.container?.files.limits ?? this.#fileLimits) : undefined,
+        });
+        if (result) this.#blocks.push(result);
+        return verdict;
+      }
     }
   }
 
@@ -140,56 +155,26 @@ export class BlocksRun {
     return changed || verdict.exitCode !== 0 ? verdict : FILES_LOST;
   }
 
-  async #runBlock(step: RunStep, sandbox: Sandbox, isLast: boolean): Promise<Verdict> {
-    const { job, output, signal } = this.#attempt;
-    const blockStartedAt = performance.now();
-    const leftMs = job.total_timeout_seconds * 1000 - (blockStartedAt - this.#startedAt);
-    const time: TimeLimit =
-      leftMs < job.timeout_seconds * 1000
-        ? { kind: "total_timeout", seconds: job.total_timeout_seconds }
-        : { kind: "timeout", seconds: job.timeout_seconds };
-    if (leftMs <= 0) return timeoutVerdict(time);
-
-    const tool = this.#tools.get(step);
-    if (tool) noteWithheldSecrets(tool, output);
-    const running = sandbox.run({
-      program: step.language.program,
-      script: step.file.path.startsWith("-") ? `./${step.file.path}` : step.file.path,
-      // Files in the working folder may come from anyone, so they must not hide a tool's code or libraries.
-      searchPath: tool?.roots ?? [step.importFolder],
-      lastPath: tool ? [step.importFolder] : [],
-      variables: tool ? { ...tool.variables, PYTHONPATH: tool.roots.join(":") } : {},
-      stdin: step.stdin ?? job.stdin,
-      timeoutMs: Math.min(leftMs, job.timeout_seconds * 1000),
-      signal,
-      separatesStreams: job.separate_streams,
-      onOutput: (bytes, isStderr) => output.write(bytes, isStderr),
-    });
-    if (isLast) sandbox.askForFiles(this.#fileLimits);
-    const ending = await running;
-    if (ending.kind === "unwritable") return unwritableVerdict(ending);
-    const verdict = judge(ending, time, this.#context.settings, job.limits?.memory_bytes);
-    this.#blocks.push(blockResult(ending, verdict, blockStartedAt, output));
-    return verdict;
-  }
-
   async #collect(sandbox: Sandbox, lastVerdict: Verdict): Promise<Outcome> {
-    const { output, produced } = this.#attempt;
-    const collection = await sandbox.collect(this.#fileLimits, ({ path }, content) => produced.add(path, content));
-    if (!collection) await produced.discardUnreported();
+    const { job, output, produced, container } = this.#attempt;
+    const collection = await (container
+      ? container.files.save(sandbox, job.id, produced)
+      : sandbox.collect(this.#fileLimits, ({ path }, content) => produced.add(path, content)));
+    if (!collection) {
+      container?.reset();
+      await produced.discardUnreported();
+    }
     const fault = collection ? collection.unwritable && unwritableVerdict(collection.unwritable) : FILES_LOST;
     if (fault?.note && fault !== lastVerdict) output.note(fault.note);
     const verdict = lastVerdict.exitCode === 0 && fault ? fault : lastVerdict;
     const { files, leftOut } = await produced.stored();
     this.#noteLeftOut([...(collection?.leftOut ?? []), ...leftOut]);
-    return { status: statusOf(verdict), exit_code: verdict.exitCode, blocks: this.#blocks, files };
+    if (this.#shown.note) output.note(this.#shown.note);
+    const results = this.#shown.read(files, this.#secrets);
+    return { status: statusOf(verdict), exit_code: verdict.exitCode, blocks: this.#blocks, files, results };
   }
 
   #noteLeftOut(entries: LeftOutFiles): void {
     for (const entry of entries) this.#attempt.output.note(describeLeftOut(entry, this.#fileLimits));
   }
-}
-
-function unwritableVerdict({ path, reason }: { path: string; reason: string }): Verdict {
-  return { exitCode: 1, limit: null, note: `Could not save ${path}: ${reason}.` };
 }

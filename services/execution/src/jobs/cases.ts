@@ -26,7 +26,7 @@ export async function runCases(
     const outcome = await run.run(blocks);
     const { status, exit_code, files } = outcome;
     tools = outcome.tools;
-    results.push({ status, exit_code, blocks: outcome.blocks, files, ...output.finish() });
+    results.push({ status, exit_code, blocks: outcome.blocks, files, results: outcome.results, ...output.finish() });
     if (status === "cancelled") break;
   }
   const ending = results.find((it) => it.status === "cancelled") ?? results.find((it) => it.status !== "succeeded");

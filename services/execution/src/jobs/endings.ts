@@ -24,6 +24,10 @@ export function timeoutVerdict({ kind, seconds }: TimeLimit): Verdict {
   return { exitCode: TIMEOUT_EXIT_CODE, limit: kind, note: `Timeout: ${what} of ${seconds} s.` };
 }
 
+export function unwritableVerdict({ path, reason }: { path: string; reason: string }): Verdict {
+  return { exitCode: 1, limit: null, note: `Could not save ${path}: ${reason}.` };
+}
+
 /** Tells the program's own exit from a limit that it reached. */
 export function judge(
   ending: Ending & { kind: "ended" },

@@ -1,12 +1,12 @@
-import { posix } from "node:path";
 import { ToolyardError } from "@toolyard/errors";
+import { pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
 import type { RegistryClient } from "@toolyard/rpc";
 import { formatBytes } from "@toolyard/settings";
 import { objectKeys } from "@toolyard/store";
-import { pathInsideFolder } from "./paths.ts";
 
 export interface InputFile {
   path: string;
+  bytes: number;
   objectKey: string;
 }
 
@@ -25,13 +25,10 @@ export async function findInputFiles(
       `The files do not fit the working folder's limit of ${formatBytes(folderBytes)}.`,
     );
   }
-  const idsByPath = new Map<string, string>();
-  for (const { id, filename } of files) {
-    const path = pathInsideFolder(filename) ?? pathInsideFolder(posix.basename(filename.replaceAll("\\", "/"))) ?? id;
-    if (idsByPath.has(path)) {
-      throw new ToolyardError("invalid_request", `The files ${idsByPath.get(path)} and ${id} are both named ${path}.`);
-    }
-    idsByPath.set(path, id);
-  }
-  return [...idsByPath].map(([path, id]) => ({ path, objectKey: objectKeys.file(workspace, id) }));
+  requireDistinctPaths(files);
+  return files.map((file) => ({
+    path: pathOfFile(file),
+    bytes: file.bytes,
+    objectKey: objectKeys.file(workspace, file.id),
+  }));
 }

@@ -6,11 +6,38 @@ export interface Language {
   /** The first is given to a block that has no file name. */
   extensions: [string, ...string[]];
   program: string;
+  options?: string[];
+  /** Matches code that looks for files beside its own script. */
+  findsFilesByItsPath: RegExp;
 }
 
-export const PYTHON: Language = { tags: ["python", "py", "python3"], extensions: ["py"], program: "python" };
-const SHELL: Language = { tags: ["sh", "bash", "shell"], extensions: ["sh", "bash"], program: "bash" };
-export const LANGUAGES = [PYTHON, SHELL];
+export const PYTHON: Language = {
+  tags: ["python", "py", "python3"],
+  extensions: ["py"],
+  program: "python",
+  findsFilesByItsPath: /__file__|argv\[0\]/,
+};
+const SHELL: Language = {
+  tags: ["sh", "bash", "shell"],
+  extensions: ["sh", "bash"],
+  program: "bash",
+  findsFilesByItsPath: /dirname.{0,4}\$\{?(?:0|BASH_SOURCE)/,
+};
+const JAVASCRIPT: Language = {
+  tags: ["js", "javascript"],
+  extensions: ["js", "mjs", "cjs"],
+  program: "node",
+  options: ["--use-openssl-ca"],
+  findsFilesByItsPath: /__(?:dir|file)name|import\.meta|["'`]\.\.?\//,
+};
+const TYPESCRIPT: Language = {
+  ...JAVASCRIPT,
+  tags: ["ts", "typescript"],
+  extensions: ["ts", "mts", "cts"],
+  // By default Node refuses enums and namespaces.
+  options: ["--use-openssl-ca", "--experimental-transform-types", "--disable-warning=ExperimentalWarning"],
+};
+export const LANGUAGES = [PYTHON, SHELL, JAVASCRIPT, TYPESCRIPT];
 
 /** Tags and extensions of data and prose. */
 const DATA = new Set(

@@ -1,8 +1,6 @@
 import { posix } from "node:path";
-import type { Block } from "@toolyard/jobs";
-import { WORKING_FOLDER } from "../sandbox/policy.ts";
+import { type Block, pathInsideFolder, WORKING_FOLDER } from "@toolyard/jobs";
 import { type Language, languageOf } from "./languages.ts";
-import { pathInsideFolder } from "./paths.ts";
 
 export interface BlockFile {
   path: string;
@@ -27,17 +25,17 @@ export interface RunStep {
 export type Step =
   RunStep | { action: "save"; file: BlockFile } | { action: "pass"; note: string } | { action: "refuse"; note: string };
 
-/** An unnamed script is kept out of the working folder, where code would take it for data, unless it must be there. */
-const FINDS_FILES_BY_ITS_PATH = /__file__|argv\[0\]|dirname.{0,4}\$\{?(?:0|BASH_SOURCE)/;
-
-/** The steps of a job. A refusal is the last: the blocks after it are neither saved nor run. */
-export function planSteps(blocks: Block[]): Step[] {
-  const steps = blocks.map((block, index) => planStep(block, index + 1));
+/**
+ * The steps of a job. A refusal is the last: the blocks after it are neither saved nor run.
+ * In a container, scripts are numbered on from `blocksBefore`, so that tracebacks can show earlier ones.
+ */
+export function planSteps(blocks: Block[], blocksBefore = 0): Step[] {
+  const steps = blocks.map((block, index) => planStep(block, index + 1, blocksBefore));
   const refusal = steps.findIndex((step) => step.action === "refuse");
   return refusal < 0 ? steps : steps.slice(0, refusal + 1);
 }
 
-function planStep(block: Block, number: number): Step {
+function planStep(block: Block, number: number, blocksBefore: number): Step {
   const { code, filename, stdin } = block;
   const path = filename === undefined ? undefined : pathInsideFolder(filename);
   if (filename !== undefined && path === undefined) {
@@ -46,9 +44,10 @@ function planStep(block: Block, number: number): Step {
   const kind = languageOf(block);
   const language = typeof kind === "string" ? undefined : kind;
   if (language && block.execute) {
-    const folder = FINDS_FILES_BY_ITS_PATH.test(code) ? "" : "/tmp/";
+    // An unnamed script is kept out of the working folder, where code would take it for data, unless it must be there.
+    const folder = language.findsFilesByItsPath.test(code) ? "" : "/tmp/";
     const file = {
-      path: path ?? `${folder}.block-${number}.${language.extensions[0]}`,
+      path: path ?? `${folder}.block-${blocksBefore + number}.${language.extensions[0]}`,
       code,
       isNamed: !!path,
       language,

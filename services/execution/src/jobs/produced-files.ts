@@ -1,10 +1,10 @@
-import type { ProducedFile } from "@toolyard/jobs";
+import { MAX_CONTAINER_ENTRIES, type ProducedFile } from "@toolyard/jobs";
 import { formatBytes, KiB } from "@toolyard/settings";
 import { objectKeys, type Store } from "@toolyard/store";
 import type { FileLimit, LeftOutFiles } from "../sandbox/messages.ts";
 import type { FileLimits } from "../sandbox/sandbox.ts";
+import { Uploads } from "./uploads.ts";
 
-const PARALLEL_UPLOADS = 8;
 /** All names travel in the result, which must fit a NATS message. */
 const MAX_NAMES_BYTES = 512 * KiB;
 
@@ -14,13 +14,12 @@ export class ProducedFiles {
   readonly #workspace: string;
   readonly #newId: (index: number) => string;
   readonly #files: ProducedFile[] = [];
-  readonly #uploads = new Set<Promise<void>>();
+  readonly #uploads = new Uploads();
   readonly #unnamed: string[] = [];
   #namesBytes = 0;
   #added = 0;
   /** With several cases, the files of the earlier ones. */
   #reported = 0;
-  #failure: { error: unknown } | undefined;
 
   constructor(store: Store, workspace: string, newId: (index: number) => string) {
     this.#store = store;
@@ -30,40 +29,31 @@ export class ProducedFiles {
 
   /** Resolves when the content has been read, which for a small file is before it is stored. */
   async add(path: string, content: AsyncIterable<Buffer>): Promise<void> {
-    const file = { id: this.#newId(this.#added++), name: path.toWellFormed(), bytes: 0 };
+    const file = this.#name(path);
+    if (!file) for await (const _ of content);
+    else {
+      await this.#uploads.add(content, async (source) => {
+        file.bytes = await this.#store.putStream(objectKeys.file(this.#workspace, file.id), source);
+      });
+    }
+  }
+
+  async addCopy(path: string, objectKey: string, bytes: number): Promise<void> {
+    const file = this.#name(path, bytes);
+    if (file) await this.#uploads.add([], () => this.#store.copy(objectKey, objectKeys.file(this.#workspace, file.id)));
+  }
+
+  #name(path: string, bytes = 0): ProducedFile | undefined {
+    const file = { id: this.#newId(this.#added++), name: path.toWellFormed(), bytes };
     this.#namesBytes += Buffer.byteLength(JSON.stringify(file));
-    if (this.#namesBytes > MAX_NAMES_BYTES) {
-      this.#unnamed.push(file.name.slice(0, 200));
-      for await (const _ of content);
-      return;
-    }
+    if (this.#namesBytes > MAX_NAMES_BYTES) return void this.#unnamed.push(file.name.slice(0, 200));
     this.#files.push(file);
-    const read = Promise.withResolvers<void>();
-    async function* source(): AsyncGenerator<Buffer> {
-      yield* content;
-      read.resolve();
-    }
-    const upload: Promise<void> = this.#store
-      .putStream(objectKeys.file(this.#workspace, file.id), source())
-      .then(
-        (bytes) => {
-          file.bytes = bytes;
-        },
-        (error: unknown) => {
-          this.#failure ??= { error };
-        },
-      )
-      .finally(() => this.#uploads.delete(upload));
-    this.#uploads.add(upload);
-    await Promise.race([read.promise, upload]);
-    if (this.#uploads.size >= PARALLEL_UPLOADS) await Promise.race(this.#uploads);
-    if (this.#failure) throw this.#failure.error;
+    return file;
   }
 
   /** The files added since the last call. */
   async stored(): Promise<{ files: ProducedFile[]; leftOut: LeftOutFiles }> {
-    await Promise.all(this.#uploads);
-    if (this.#failure) throw this.#failure.error;
+    await this.#uploads.finished();
     const unnamed = this.#unnamed.splice(0);
     const files = this.#files.slice(this.#reported);
     this.#reported = this.#files.length;
@@ -77,7 +67,7 @@ export class ProducedFiles {
   }
 
   async discardUnreported(): Promise<void> {
-    await Promise.all(this.#uploads);
+    await this.#uploads.finished().catch(() => {});
     const keys = this.#files.splice(this.#reported).map(({ id }) => objectKeys.file(this.#workspace, id));
     await Promise.allSettled(keys.map((key) => this.#store.remove(key)));
   }
@@ -88,6 +78,7 @@ export function describeLeftOut({ limit, count, first }: LeftOutFiles[number], l
     files: `the limit is ${limits.files} files`,
     file_bytes: `the limit for a file is ${formatBytes(limits.file_bytes)}`,
     total_bytes: `the limit for all files is ${formatBytes(limits.total_bytes)}`,
+    entries: `a container keeps at most ${MAX_CONTAINER_ENTRIES} files and folders, so it is not saved either`,
     secret: "it holds a secret",
     path_length: "the paths are too long",
   };

@@ -73,12 +73,17 @@ class CgroupGuard implements MemoryGuard {
   }
 
   watch(sandboxId: number): MemoryWatch {
-    const before = this.#killsBefore.get(sandboxId) ?? 0;
+    let before = this.#killsBefore.get(sandboxId) ?? 0;
     const lowerLimit = (bytes: number): void => {
       this.#lowered.add(sandboxId);
       this.#setLimit(String(sandboxId), bytes);
     };
-    return { lowerLimit, wasExceeded: () => this.#kills(sandboxId) > before, [Symbol.dispose]: () => {} };
+    const wasExceeded = (): boolean => {
+      const seen = before;
+      before = this.#kills(sandboxId);
+      return before > seen;
+    };
+    return { lowerLimit, wasExceeded, [Symbol.dispose]: () => {} };
   }
 
   #kills(sandboxId: number): number {

@@ -10,6 +10,7 @@ export interface MemoryGuard extends AsyncDisposable {
 }
 
 export interface MemoryWatch extends Disposable {
+  /** Since this was last asked. */
   wasExceeded(): boolean;
   lowerLimit(bytes: number): void;
 }

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, statfsSync } from "node:fs";
-import { WORKING_FOLDER } from "../sandbox/policy.ts";
+import { WORKING_FOLDER } from "@toolyard/jobs";
 import type { MemoryGuard, MemoryGuards, MemoryWatch } from "./memory-guard.ts";
 
 const SHORTEST_INTERVAL_MS = 25;
@@ -46,7 +46,12 @@ class WatchdogGuard implements MemoryGuard {
     const lowerLimit = (bytes: number): void => {
       limitBytes = bytes;
     };
-    return { lowerLimit, wasExceeded: () => isExceeded, [Symbol.dispose]: () => clearTimeout(timer) };
+    const wasExceeded = (): boolean => {
+      const was = isExceeded;
+      isExceeded = false;
+      return was;
+    };
+    return { lowerLimit, wasExceeded, [Symbol.dispose]: () => clearTimeout(timer) };
   }
 
   /** The job can name its own processes as it likes, but it cannot make them children of the template. */

@@ -1,15 +1,9 @@
 import { hostname } from "node:os";
-import {
-  ANNOUNCE_INTERVAL_MS,
-  type Bus,
-  type ExecutorEvent,
-  randomHex,
-  SCHEMA_VERSION,
-  subjects,
-} from "@toolyard/jobs";
+import { ANNOUNCE_INTERVAL_MS, type Bus, type ExecutorEvent, SCHEMA_VERSION, subjects } from "@toolyard/jobs";
 import { z } from "zod";
 import { DEFAULT_PACKAGES, PYTHON_VERSION } from "../environments/default-environment.ts";
 import { LANGUAGES } from "../jobs/languages.ts";
+import { poolGrant } from "../network/grants.ts";
 import type { ExecutionSettings } from "../settings.ts";
 import type { Room } from "./room.ts";
 
@@ -20,8 +14,8 @@ export class Announcer implements Disposable {
   readonly #room: Room;
   #isStopping = false;
 
-  constructor(bus: Bus, settings: ExecutionSettings, room: Room) {
-    const id = `executor-${randomHex().slice(0, 12)}`;
+  constructor(bus: Bus, settings: ExecutionSettings, room: Room, id: string) {
+    const canInstall = "PIP_USER" in poolGrant(settings).variables;
     this.#room = room;
     this.#send = (has_left = false) =>
       bus.publish(subjects.executor(id), {
@@ -34,6 +28,8 @@ export class Announcer implements Disposable {
           python: PYTHON_VERSION,
           packages: DEFAULT_PACKAGES,
           languages: LANGUAGES.flatMap(({ tags }) => tags[0] ?? []),
+          network: settings.TOOLYARD_POOL_NETWORK,
+          can_install: canInstall,
         },
         accepting: !room.isClosed,
         has_left,

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { JsMsg } from "@nats-io/jetstream";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import {
   type Bus,
@@ -15,12 +14,17 @@ import {
 import type { Logger } from "@toolyard/logging";
 import { objectKeys } from "@toolyard/store";
 import { metrics, tracing } from "@toolyard/telemetry";
-import { type Outcome, outputLimit, type RunContext } from "../jobs/attempt.ts";
+import type { Containers, Turn } from "../containers/containers.ts";
+import type { HeldContainer } from "../containers/held-container.ts";
+import { HANDED_BACK, type Outcome, outputLimit, type RunContext } from "../jobs/attempt.ts";
 import { ProducedFiles } from "../jobs/produced-files.ts";
 import { runJob } from "../jobs/run-job.ts";
 import { Transcription, type Written } from "../jobs/transcription.ts";
+import { JobNetwork } from "../network/access.ts";
+import type { PlatformAddresses } from "../network/platform.ts";
 import { admit, MalformedJob } from "./admission.ts";
 import type { Cancellations } from "./cancellations.ts";
+import { handOver, type QueuedJob } from "./handover.ts";
 import { traceResult } from "./job-spans.ts";
 import { ProgressEvents } from "./progress-events.ts";
 
@@ -28,6 +32,9 @@ export interface DeliveryContext extends RunContext {
   bus: Bus;
   results: Results;
   cancellations: Cancellations;
+  containers: Containers;
+  platform: PlatformAddresses;
+  executorId: string;
   log: Logger;
 }
 
@@ -40,12 +47,12 @@ const OFFER_PATIENCE_MS = 30_000;
 const OFFER_RETRY_MS = 500;
 /** Five attempts then outlast a restart of the store or the registry. */
 const LONGEST_PAUSE_MS = 60_000;
-const HANDED_BACK = Symbol("handed back");
+const HANDOVER_RETRY_MS = 250;
 
 /** One message from the queue, taken to its one result: store the files, offer the result, then acknowledge. */
 export class Delivery {
   readonly #context: DeliveryContext;
-  readonly #message: JsMsg;
+  readonly #message: QueuedJob;
   readonly #origin: ReturnType<typeof originOfJobSubject>;
   readonly #envelope: Envelope;
   readonly #attempt: number;
@@ -54,7 +61,7 @@ export class Delivery {
   readonly #stop = new AbortController();
   #job: Job | undefined;
 
-  constructor(context: DeliveryContext, message: JsMsg, isAlone: boolean) {
+  constructor(context: DeliveryContext, message: QueuedJob, isAlone: boolean) {
     this.#isAlone = isAlone;
     this.#context = context;
     this.#message = message;
@@ -76,11 +83,16 @@ export class Delivery {
   async handle(): Promise<void> {
     const { log, store } = this.#context;
     const { workspace, isChecked } = this.#origin;
-    const { stored } = this.#envelope;
+    const { stored, container } = this.#envelope;
     const resources = new DisposableStack();
     using _lease = setInterval(() => this.#message.working(), LEASE_MS / 4);
     try {
-      if (await this.#isStillToDo()) await this.#finish(resources);
+      const turn = container === undefined ? undefined : await this.#awaitTurn(container);
+      if (turn === "handed over") return;
+      {
+        using _turn = turn instanceof ToolyardError ? undefined : turn;
+        if (await this.#isStillToDo()) await this.#finish(resources, turn);
+      }
       // The acknowledgement would compete with the result. Under load, freeing the job's place matters more.
       if (this.#isAlone) await sleep(TEARDOWN_DELAY_MS);
       this.#message.ack();
@@ -95,6 +107,18 @@ export class Delivery {
     setTimeout(() => resources.dispose(), TEARDOWN_DELAY_MS);
   }
 
+  /** An error is why the job may not have the container. While its holder is gone, this waits for the lease to end. */
+  async #awaitTurn(id: string): Promise<Turn | ToolyardError | "handed over"> {
+    const { containers, bus } = this.#context;
+    for (; this.#attempt <= this.#context.settings.TOOLYARD_MAX_ATTEMPTS; await sleep(HANDOVER_RETRY_MS)) {
+      this.#stop.signal.throwIfAborted();
+      const turn = await containers.takeTurn(this.#origin, id).catch(callersFault);
+      if (typeof turn !== "string") return turn;
+      if (await handOver(bus, turn, this.#message)) return "handed over";
+    }
+    return new ToolyardError("unavailable", "The job's container could not be reached.");
+  }
+
   /** A job with a new random id, on its first delivery, needs no question asked. */
   async #isStillToDo(): Promise<boolean> {
     const { results } = this.#context;
@@ -106,13 +130,11 @@ export class Delivery {
     return !mayBeRepeated || results.claim(workspace, id, this.#message.seq);
   }
 
-  async #finish(resources: DisposableStack): Promise<void> {
+  async #finish(resources: DisposableStack, turn: Turn | ToolyardError | undefined): Promise<void> {
     using _cancellable = this.#context.cancellations.watch(this.#origin.workspace, this.#envelope.id, this.#stop);
-    const result = await this.#decide(resources).catch(async (error: unknown) => {
+    const result = await this.#decide(resources, turn).catch(async (error: unknown) => {
       await this.#produced.discard();
-      const isCallersFault = error instanceof ToolyardError && httpStatusByCode[error.code] < 500;
-      if (isCallersFault) return this.#withoutRun("failed", error, error instanceof MalformedJob);
-      throw error;
+      return this.#withoutRun("failed", callersFault(error), error instanceof MalformedJob);
     });
     if (!(await this.#offer(result))) return this.#produced.discard();
     metrics?.countJob(result);
@@ -133,7 +155,7 @@ export class Delivery {
     }
   }
 
-  async #decide(resources: DisposableStack): Promise<JobResult> {
+  async #decide(resources: DisposableStack, turn: Turn | ToolyardError | undefined): Promise<JobResult> {
     const { bus, settings } = this.#context;
     const origin = this.#origin;
     if (this.#attempt > settings.TOOLYARD_MAX_ATTEMPTS) {
@@ -142,6 +164,16 @@ export class Delivery {
     }
     const job = await admit(this.#context, origin, this.#envelope);
     this.#job = job;
+    if (turn instanceof ToolyardError) throw turn;
+    const container = turn?.container;
+    const effects = this.#attempt > 1 && (await this.#earlierEffects(job, container));
+    if (effects)
+      return this.#withoutRun(
+        "lost",
+        new ToolyardError("unavailable", `The job's executor was lost after ${effects}.`),
+        true,
+      );
+    const network = new JobNetwork(this.#context.platform, () => this.#claimNetwork(job));
     const startedAt = Date.now();
     using events = new ProgressEvents(bus, origin, job.id, this.#attempt);
     const output = new Transcription(
@@ -150,9 +182,40 @@ export class Delivery {
       (text) => job.stream_output && events.addOutput(text),
     );
     const { signal } = this.#stop;
-    const outcome = await runJob(this.#context, { job, origin, output, produced: this.#produced, signal, resources });
-    if (outcome.status === "cancelled" && signal.reason === HANDED_BACK) throw HANDED_BACK;
-    return this.#result(outcome, output.finish(), startedAt);
+    const attempt = { job, origin, output, network, container, produced: this.#produced, signal, resources };
+    const blocksBefore = container?.blocksRun;
+    try {
+      const outcome = await runJob(this.#context, attempt);
+      if (outcome.status === "cancelled" && signal.reason === HANDED_BACK) throw HANDED_BACK;
+      return {
+        ...this.#result(outcome, output.finish(), startedAt),
+        refusals: network.refusals.length > 0 ? network.refusals : undefined,
+        container: container && { id: container.id, variables_lost: container.variablesLost },
+      };
+    } catch (error) {
+      // The job may run again, and must not find what it has half done.
+      if (container?.blocksRun !== blocksBefore) container?.reset();
+      throw error;
+    }
+  }
+
+  /** What an earlier attempt has done that must not be done twice. */
+  async #earlierEffects(job: Job, container: HeldContainer | undefined): Promise<string | undefined> {
+    if (container?.files.lastJobId === job.id) return "its container had taken its changes";
+    const hasUsedNetwork =
+      !job.safe_to_repeat && (await this.#context.results.findClaim(this.#origin.workspace, networkClaim(job)));
+    return hasUsedNetwork ? "it had used the network, and it is not marked safe_to_repeat" : undefined;
+  }
+
+  /** Only one attempt gets the network, also if a frozen executor wakes up. */
+  async #claimNetwork(job: Job): Promise<void> {
+    if (
+      job.safe_to_repeat ||
+      (await this.#context.results.claim(this.#origin.workspace, networkClaim(job), this.#attempt))
+    )
+      return;
+    this.handBack();
+    throw new Error("another attempt at the job has used the network");
   }
 
   #withoutRun(status: "failed" | "lost", { code, message }: ToolyardError, isDeadLetter: boolean): JobResult {
@@ -161,7 +224,11 @@ export class Delivery {
     return { ...result, error: { code, message }, is_dead_letter: isDeadLetter || undefined };
   }
 
-  #result({ returned, cases, tools = [], ...outcome }: Outcome, written: Written, startedAt: number | null): JobResult {
+  #result(
+    { returned, cases, results, tools = [], ...outcome }: Outcome,
+    written: Written,
+    startedAt: number | null,
+  ): JobResult {
     const { id, label, isPrivate } = this.#envelope;
     const is_private = isPrivate || this.#job?.store === false;
     return {
@@ -183,6 +250,7 @@ export class Delivery {
         ...written,
         job_json: this.#job && !is_private ? JSON.stringify(this.#job) : null,
         returned,
+        results,
         cases,
       },
     };
@@ -191,4 +259,12 @@ export class Delivery {
   #logFields(): object {
     return { job_id: this.#envelope.id, request_id: this.#job?.request_id, attempt: this.#attempt };
   }
+}
+
+const networkClaim = ({ id }: Job): string => `${id}~network`;
+
+/** Any other error is thrown on, and the job is tried again. */
+function callersFault(error: unknown): ToolyardError {
+  if (error instanceof ToolyardError && httpStatusByCode[error.code] < 500) return error;
+  throw error;
 }

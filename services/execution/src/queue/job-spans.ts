@@ -1,9 +1,13 @@
-import type { JsMsg } from "@nats-io/jetstream";
 import { type JobResult, originOfJobSubject, traceOf } from "@toolyard/jobs";
 import type { Tracing } from "@toolyard/telemetry";
+import type { QueuedJob } from "./handover.ts";
 
 /** A span for one attempt at a job, in the trace of whoever published it. */
-export function traceDelivery(tracing: Tracing, message: JsMsg, delivery: { handle(): Promise<void> }): Promise<void> {
+export function traceDelivery(
+  tracing: Tracing,
+  message: QueuedJob,
+  delivery: { handle(): Promise<void> },
+): Promise<void> {
   const { pool, workspace, keyId } = originOfJobSubject(message.subject);
   const attributes = {
     "messaging.system": "nats",

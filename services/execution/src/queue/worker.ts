@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Consumer, JsMsg } from "@nats-io/jetstream";
+import type { Consumer } from "@nats-io/jetstream";
 import { JOBS_STREAM, openDurable, poolConsumer, subjects } from "@toolyard/jobs";
 import { tracing } from "@toolyard/telemetry";
 import { Delivery, type DeliveryContext, LEASE_MS } from "./delivery.ts";
+import { type QueuedJob, takeHandovers } from "./handover.ts";
 import { traceDelivery } from "./job-spans.ts";
 import type { Room } from "./room.ts";
 
@@ -16,12 +17,17 @@ export class Worker implements AsyncDisposable {
   readonly #room: Room;
   readonly #stopping = new AbortController();
   readonly #deliveries = new Map<Delivery, Promise<void>>();
+  readonly #handovers: Disposable;
   readonly #pulling: Promise<void>;
 
   private constructor(context: DeliveryContext, room: Room, consumer: Consumer) {
     this.#context = context;
     this.#room = room;
     this.#pulling = this.#pull(consumer);
+    this.#handovers = takeHandovers(context.bus, context.executorId, (message) => {
+      if (!room.isClosed) this.#accept(message);
+      return !room.isClosed;
+    });
   }
 
   static async start(context: DeliveryContext, room: Room): Promise<Worker> {
@@ -49,7 +55,7 @@ export class Worker implements AsyncDisposable {
     }
   }
 
-  #accept(message: JsMsg): void {
+  #accept(message: QueuedJob): void {
     const place = this.#room.enter();
     const delivery = new Delivery(this.#context, message, this.#deliveries.size === 0);
     const handling = tracing ? traceDelivery(tracing, message, delivery) : delivery.handle();
@@ -63,6 +69,7 @@ export class Worker implements AsyncDisposable {
   /** Takes no more jobs, and finishes those it has; at the deadline the rest go back to the queue. */
   async [Symbol.asyncDispose](): Promise<void> {
     this.#stopping.abort();
+    this.#handovers[Symbol.dispose]();
     await this.#pulling;
     using _deadline = setTimeout(() => {
       for (const delivery of this.#deliveries.keys()) delivery.handBack();

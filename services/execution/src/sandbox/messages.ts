@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const fileLimitSchema = z.enum(["files", "file_bytes", "total_bytes", "path_length", "secret"]);
+export const fileLimitSchema = z.enum(["files", "file_bytes", "total_bytes", "path_length", "secret", "entries"]);
 export type FileLimit = z.output<typeof fileLimitSchema>;
 
 export const supervisorMessageSchema = z.discriminatedUnion("type", [
@@ -14,7 +14,16 @@ export const supervisorMessageSchema = z.discriminatedUnion("type", [
     cpu_ms: z.number(),
     peak_memory_bytes: z.number(),
     limit: z.enum(["disk", "processes"]).nullable(),
+    has_kernel: z.boolean(),
   }),
+  z.object({ type: z.literal("shown") }),
+  z.object({
+    type: z.literal("connect"),
+    id: z.int(),
+    address: z.union([z.ipv4(), z.ipv6()]),
+    port: z.int().min(0).max(65_535),
+  }),
+  z.object({ type: z.literal("tunnel"), id: z.int(), event: z.enum(["data", "taken", "end", "closed"]) }),
   z.object({
     type: z.literal("file"),
     path: z.string().max(8192),
@@ -29,6 +38,7 @@ export const supervisorMessageSchema = z.discriminatedUnion("type", [
   }),
 ]);
 export type SupervisorMessage = z.output<typeof supervisorMessageSchema>;
+export type NetworkMessage = Extract<SupervisorMessage, { type: "connect" | "tunnel" }>;
 export type FileEntry = Omit<Extract<SupervisorMessage, { type: "file" }>, "type">;
 export type LeftOutFiles = Extract<SupervisorMessage, { type: "collected" }>["left_out"];
 

@@ -1,11 +1,11 @@
 /** What a sandbox can see and use. The guest's seccomp.py has the system calls, and confinement.py the private mounts. */
 import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
+import { WORKING_FOLDER } from "@toolyard/jobs";
 import { GiB } from "@toolyard/settings";
 import { PYTHON_VERSION } from "../environments/default-environment.ts";
 import type { SandboxSettings } from "../settings.ts";
 
-export const WORKING_FOLDER = "/mnt/data";
 export const RUNTIME = "/opt/runtime";
 /** The packages of a tool that has pins. */
 export const OWN_PACKAGES = "/opt/packages";
@@ -22,10 +22,11 @@ const SYSTEM_PATHS = [
   ...["/usr/libexec", "/usr/include", "/usr/share"],
   ...["/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/mime.types", "/etc/protocols", "/etc/services"],
 ];
-const GUEST_ETC_FILES = ["passwd", "group", "hosts", "nsswitch.conf"];
+const GUEST_ETC_FILES = ["passwd", "group", "hosts", "nsswitch.conf", "resolv.conf"];
+const CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt";
 
 export const SANDBOX_VARIABLES = {
-  PATH: `/opt/bin:${GUEST}/bin:/usr/bin:/bin`,
+  PATH: `/opt/bin:${GUEST}/bin:/usr/bin:/bin:/tmp/.local/bin`,
   HOME: "/tmp",
   USER: "sandbox",
   LANG: "C.UTF-8",
@@ -33,6 +34,10 @@ export const SANDBOX_VARIABLES = {
   PYTHONUNBUFFERED: "1",
   // Bytecode is dated to the second, so a module rewritten by the next block would look unchanged.
   PYTHONDONTWRITEBYTECODE: "1",
+  // Each client looks somewhere else by default.
+  SSL_CERT_FILE: CERTIFICATES,
+  REQUESTS_CA_BUNDLE: CERTIFICATES,
+  CURL_CA_BUNDLE: CERTIFICATES,
   PIP_NO_INDEX: "1",
   PIP_DISABLE_PIP_VERSION_CHECK: "1",
 };
@@ -62,6 +67,7 @@ export function templateMounts(
     ...(ownPackages ? [{ source: ownPackages, target: `${OWN_PACKAGES}/${STANDARD_LIBRARY}/site-packages` }] : []),
     { source: guest, target: GUEST },
     ...GUEST_ETC_FILES.map((name) => ({ source: join(guest, "etc", name), target: `/etc/${name}` })),
+    { source: settings.SSL_CERT_FILE ?? join(settings.TOOLYARD_RUNTIME, "ssl/cacert.pem"), target: CERTIFICATES },
     { source: socket, target: EXECUTOR_SOCKET },
     ...(cgroups ? [{ source: cgroups, target: CGROUPS, writable: true }] : []),
   ];
@@ -88,6 +94,7 @@ export function templateArguments(settings: SandboxSettings, mounts: Mount[]): s
     ...confinementArguments(mounts, settings.TOOLYARD_JOB_FOLDER_BYTES),
     ...["--unshare-net", "--as-pid-1", "--info-fd", "4"],
     ...["python", "python3"].flatMap((name) => ["--symlink", `${RUNTIME}/bin/python3`, `/opt/bin/${name}`]),
+    ...["node", "curl"].flatMap((name) => ["--symlink", `${RUNTIME}/bin/${name}`, `/opt/bin/${name}`]),
     ...["--symlink", "/proc/self/mounts", "/etc/mtab", "--symlink", "/tmp", "/var/tmp"],
     ...["--symlink", `${GUEST}/bin/pip`, "/opt/bin/pip3", "--dir", WORKING_FOLDER, "--chdir", WORKING_FOLDER],
     // All forks of the template share these two.

@@ -1,32 +1,14 @@
 import { tracing } from "@toolyard/telemetry";
 import type { MemoryWatch } from "../memory/memory-guard.ts";
+import { Tunnels } from "../network/tunnels.ts";
+import { type Command, toOrder } from "./command.ts";
 import type { Frame, FrameSocket } from "./frames.ts";
 import type { FileEntry, LeftOutFiles, SupervisorMessage } from "./messages.ts";
-import { WORKING_FOLDER } from "./policy.ts";
 import { traceRun } from "./trace-run.ts";
 
 export interface WriteOptions extends Omit<FileEntry, "path"> {
   /** Whether the file is among the job's results even if nothing changes it. */
   returned?: boolean;
-}
-
-export interface Command {
-  /** `python` runs in the warm interpreter; any other is started from the sandbox's PATH. */
-  program: string;
-  script: string;
-  /** Instead of running the script, the guest does this to it. */
-  task?: string;
-  /** The start of `sys.path`; by default, the working folder. */
-  searchPath?: string[];
-  /** The end of `sys.path`. */
-  lastPath?: string[];
-  stdin: string;
-  variables?: Record<string, string>;
-  timeoutMs: number;
-  signal?: AbortSignal | undefined;
-  /** Gives standard error a pipe of its own, at the cost of the order between the two. */
-  separatesStreams?: boolean | undefined;
-  onOutput: (bytes: Buffer, isStderr?: boolean) => void;
 }
 
 export type Ending =
@@ -67,7 +49,8 @@ export interface SandboxHost {
 
 const SIGKILL = 9;
 /** How long the supervisor gets to end a job and so save its files, before the whole sandbox is killed. */
-const STOP_GRACE_MS = 2000;
+const STOP_GRACE_MS = 3000;
+const INTERRUPT_GRACE_MS = 1000;
 const COLLECT_SILENCE_MS = 30_000;
 
 /** One job's sandbox. Orders are carried out in turn, so they can be sent ahead of the answers. */
@@ -75,13 +58,24 @@ export class Sandbox implements Disposable {
   readonly #frames: FrameSocket<SupervisorMessage>;
   readonly #host: SandboxHost;
   readonly #memory: MemoryWatch;
-  #stopTimer: NodeJS.Timeout | undefined;
+  readonly #stopTimers: NodeJS.Timeout[] = [];
+  #tunnels: Tunnels | undefined;
+  #hasKernel = false;
   #hasAskedForFiles = false;
 
   constructor(frames: FrameSocket<SupervisorMessage>, host: SandboxHost) {
     this.#frames = frames;
     this.#host = host;
-    this.#memory = host.watchMemory(() => this.#stop());
+    this.#memory = host.watchMemory(() => this.#stop("everything"));
+  }
+
+  get isAlive(): boolean {
+    return !this.#frames.isClosed;
+  }
+
+  /** Whether a container's Python variables are there. */
+  get hasKernel(): boolean {
+    return this.#hasKernel && this.isAlive;
   }
 
   /** Below the pool's limit, if the job asks for that. */
@@ -113,44 +107,30 @@ export class Sandbox implements Disposable {
   }
 
   async #run(command: Command): Promise<Ending> {
-    const {
-      program,
-      script,
-      task,
-      stdin,
-      variables = {},
-      searchPath = [WORKING_FOLDER],
-      timeoutMs,
-      signal,
-      onOutput,
-    } = command;
-    this.#frames.send(
-      {
-        type: "run",
-        program,
-        script,
-        task,
-        variables,
-        search_path: searchPath,
-        separates_streams: command.separatesStreams,
-        last_path: command.lastPath ?? [],
-      },
-      Buffer.from(stdin),
-    );
+    const { timeoutMs, signal, onOutput, onShown, network } = command;
+    this.#frames.send(toOrder(command), Buffer.from(command.stdin));
     let hasTimedOut = false;
+    const stop = (): void => this.#stop("interrupt");
     using _deadline = setTimeout(() => {
       hasTimedOut = true;
-      this.#stop();
+      stop();
     }, timeoutMs);
-    const stop = (): void => this.#stop();
     signal?.addEventListener("abort", stop);
     let frame = await this.#frames.receive();
-    for (; frame?.type === "output"; frame = await this.#frames.receive()) onOutput(frame.body, frame.is_stderr);
+    for (; frame; frame = await this.#frames.receive()) {
+      if (frame.type === "output") onOutput(frame.body, frame.is_stderr);
+      else if (frame.type === "shown") onShown?.(frame.body);
+      else if (frame.type === "connect" || frame.type === "tunnel") {
+        this.#tunnels ??= new Tunnels((message, body) => this.#frames.send(message, body));
+        this.#tunnels.take(frame, network);
+      } else break;
+    }
     signal?.removeEventListener("abort", stop);
-    clearTimeout(this.#stopTimer);
+    this.#clearStopTimers();
 
     if (frame?.type === "unwritable") return { kind: "unwritable", path: frame.path, reason: frame.reason };
     const ended = frame?.type === "ended" ? frame : undefined;
+    this.#hasKernel = ended?.has_kernel ?? false;
     if (!ended) this.#destroy();
     if (!ended && !this.#host.isAlive()) throw new Error("the sandbox's template has died");
     const status = ended?.status ?? -SIGKILL;
@@ -201,9 +181,18 @@ export class Sandbox implements Disposable {
     return frame?.type === "collected" ? { leftOut: frame.left_out, ...(unwritable && { unwritable }) } : undefined;
   }
 
-  #stop(): void {
-    this.#frames.send({ type: "stop" });
-    this.#stopTimer ??= setTimeout(() => this.#destroy(), STOP_GRACE_MS);
+  /** Only a container's kernel is interrupted, and then killed if it goes on. Any other block is killed at once. */
+  #stop(how: "interrupt" | "everything"): void {
+    this.#frames.send({ type: "stop", how });
+    if (this.#stopTimers.length > 0) return;
+    this.#stopTimers.push(
+      setTimeout(() => this.#frames.send({ type: "stop", how: "block" }), INTERRUPT_GRACE_MS),
+      setTimeout(() => this.#destroy(), STOP_GRACE_MS),
+    );
+  }
+
+  #clearStopTimers(): void {
+    for (const timer of this.#stopTimers.splice(0)) clearTimeout(timer);
   }
 
   #destroy(): void {
@@ -212,7 +201,8 @@ export class Sandbox implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    clearTimeout(this.#stopTimer);
+    this.#clearStopTimers();
+    this.#tunnels?.[Symbol.dispose]();
     this.#memory[Symbol.dispose]();
     this.#destroy();
     this.#host.release();

@@ -1,9 +1,9 @@
 import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
 import type { Call } from "@toolyard/jobs";
+import { WORKING_FOLDER } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
-import { WORKING_FOLDER } from "../sandbox/policy.ts";
 import { failedWith, runTask } from "./task.ts";
 
 /** The guest's tool_module.py looks here. */

@@ -8,7 +8,7 @@ import type { OpenTool } from "./tools.ts";
 
 /** What a `# tool:` block's sandbox gets. */
 export interface GeneralTool
-  extends Pick<OpenTool, "environment_id" | "imports" | "variables" | "secrets" | "withheldSecrets"> {
+  extends Pick<OpenTool, "environment_id" | "imports" | "variables" | "secrets" | "rules" | "withheldSecrets"> {
   /** By absolute path. */
   files: Map<string, Buffer>;
   /** The folders that go on Python's path. */
@@ -18,7 +18,7 @@ export interface GeneralTool
 
 const TOOL_FOLDER = "/tmp/.tool";
 
-export const NO_SECRETS = { variables: {}, secrets: new Secrets([]), withheldSecrets: [] };
+export const NO_SECRETS = { variables: {}, secrets: new Secrets([]), withheldSecrets: [], rules: [] };
 
 export function placed(source: Source): Pick<GeneralTool, "files" | "roots"> {
   return {

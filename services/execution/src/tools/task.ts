@@ -4,6 +4,7 @@ import { formatBytes } from "@toolyard/settings";
 import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
 import { blockResult, judge, statusOf, type Verdict } from "../jobs/endings.ts";
 import type { Transcription } from "../jobs/transcription.ts";
+import { toolGrant } from "../network/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { OpenTool } from "./tools.ts";
 
@@ -17,7 +18,7 @@ export interface Task {
 }
 
 /** What a task is done to. An upload that is not a tool yet has no `use`. */
-export type TaskSubject = Pick<OpenTool, "environment_id" | "variables" | "secrets" | "withheldSecrets"> & {
+export type TaskSubject = Pick<OpenTool, "environment_id" | "variables" | "secrets" | "rules" | "withheldSecrets"> & {
   code: Buffer;
   imports: string[];
   use?: ToolUse;
@@ -47,6 +48,7 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: TaskS
     searchPath: [],
     stdin: task.input,
     variables: tool.variables,
+    network: attempt.network.accessFor(toolGrant(tool), output),
     timeoutMs: task.timeoutSeconds * 1000,
     signal,
     onOutput: (bytes) => output.write(bytes),

@@ -1,5 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { Bus, JobOrigin, ToolUse, Upload } from "@toolyard/jobs";
+import { parseRules, type Rule } from "@toolyard/network";
 import {
   type Caller,
   type RegistryClient,
@@ -21,6 +22,7 @@ export interface OpenTool extends ResolvedTool {
   /** The secrets, by variable name. */
   variables: Record<string, string>;
   secrets: Secrets;
+  rules: Rule[];
   withheldSecrets: string[];
   use: ToolUse;
 }
@@ -67,6 +69,7 @@ export class Tools implements Disposable {
         ...tool,
         variables: Object.fromEntries(opened.secrets.flatMap((it) => it.variables.map((name) => [name, it.value]))),
         secrets: new Secrets(opened.secrets.map(({ value }) => value)),
+        rules: parseRules(tool.network),
         withheldSecrets: opened.withheld_secrets,
         use: { id: tool.id, name: tool.name, version: tool.version || null, secret_revisions },
       };

@@ -1,4 +1,5 @@
 import { callDetailSchema, callSchema, newCallSchema, stepSchema } from "@toolyard/agents";
+import { requireRunning } from "@toolyard/jobs";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -10,7 +11,7 @@ const CALLS = `${AGENTS}/:id/calls`;
 const config = { access: ["chat"] } as const;
 const params = agentParams.extend({ call_id: z.string().max(64) });
 
-export function conversationRoutes(app: App, { registry: { calls } }: Gateway): void {
+export function conversationRoutes(app: App, { registry: { calls }, containers }: Gateway): void {
   app.post(
     CALLS,
     {
@@ -23,12 +24,14 @@ export function conversationRoutes(app: App, { registry: { calls } }: Gateway): 
         response: { 201: callSchema },
       },
     },
-    async ({ caller, params, body }, reply) =>
-      relay(
+    async ({ caller, params, body }, reply) => {
+      if (body?.container) requireRunning(await containers.get({ workspace: caller.workspace, tool: body.container }));
+      return relay(
         reply,
-        await calls.StartCall({ caller, agent: params.id, json: JSON.stringify(body?.arguments ?? {}) }),
+        await calls.StartCall({ caller, agent: params.id, json: JSON.stringify(body ?? { arguments: {} }) }),
         201,
-      ),
+      );
+    },
   );
 
   app.get(

@@ -41,8 +41,8 @@ export async function askAgent(
     const message = `${error.message} The steps so far are at /v1/chat/completions/${id}/steps.`;
     throw new ToolyardError(error.code, message, { ...error.details, cause: error.cause });
   }
-  const { finish_reason, tokens, files, tool } = ending as ChatEnding;
-  return { content, finish_reason, usage: { ...toUsage(files, tokens), steps, tool } };
+  const { finish_reason, tokens, files, results, tool } = ending as ChatEnding;
+  return { content, finish_reason, usage: { ...toUsage(files, results, tokens), steps, tool } };
 }
 
 function toOrder(body: ChatRequest): Omit<ChatOrder, "id" | "request_id"> {
@@ -60,6 +60,7 @@ function toOrder(body: ChatRequest): Omit<ChatOrder, "id" | "request_id"> {
     tools: Array.isArray(agent_tools) ? [...new Set(agent_tools)] : [],
     builds,
     files: [...new Set(body.agent_files)],
+    container: body.container ?? undefined,
     pool: body.pool ?? undefined,
     timeout_seconds: body.autogen_timeout ?? undefined,
     total_timeout_seconds: body.autogen_total_timeout ?? DEFAULT_TOTAL_TIMEOUT_SECONDS,

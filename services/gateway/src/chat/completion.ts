@@ -1,5 +1,12 @@
 import { builtToolSchema, type Step, stepSchema } from "@toolyard/agents";
-import { blockResultSchema, type ProducedFile, randomHex } from "@toolyard/jobs";
+import {
+  blockResultSchema,
+  completedEventSchema,
+  type ProducedFile,
+  type RichResult,
+  randomHex,
+  richResultSchema,
+} from "@toolyard/jobs";
 import { z } from "zod";
 
 const usageSchema = z.object({
@@ -7,6 +14,8 @@ const usageSchema = z.object({
   completion_tokens: z.int(),
   total_tokens: z.int(),
   file_ids_names: z.array(z.record(z.string(), z.string())).describe("For each produced file, {id: path}"),
+  results: z.array(richResultSchema).describe("What the code has shown"),
+  container: completedEventSchema.shape.container,
   summary: z
     .string()
     .optional()
@@ -74,7 +83,11 @@ export function toCompletion(
   };
 }
 
-export function toUsage(files: ProducedFile[], { prompt_tokens = 0, completion_tokens = 0 } = {}): Usage {
+export function toUsage(
+  files: ProducedFile[],
+  results: RichResult[] = [],
+  { prompt_tokens = 0, completion_tokens = 0 } = {},
+): Usage {
   const file_ids_names = files.map(({ id, name }) => ({ [id]: name }));
-  return { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens, file_ids_names };
+  return { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens, file_ids_names, results };
 }

@@ -24,9 +24,6 @@ const partSchema = z
 const partsSchema = listOf(partSchema, MAX_PARTS);
 const textSchema = z.string("must be a string or a list of text parts");
 
-/** Ignoring one of these would run the code somewhere else than was asked for. */
-const notAvailable = z.null("is not available in this version of Toolyard").optional();
-
 /** OpenAI's other fields are dropped. */
 export const chatRequestSchema = z.object({
   model: z.string().max(256).default(TOOL_SERVER_MODEL.id).describe("Any name; it does not change the result"),
@@ -41,7 +38,7 @@ export const chatRequestSchema = z.object({
   agent_files: listOf(fileIdSchema, MAX_INPUT_FILES).nullish().describe("Ids of files to place in the working folder"),
   stdin: z.string().nullish().describe("The standard input of each block"),
   pool: tokenSchema.nullish().describe("An executor pool that the workspace may use"),
-  container: notAvailable,
+  container: tokenSchema.nullish().describe("A container's id: its files and Python variables carry over"),
   agent_id: z.string().max(200).nullish().describe("An agent's id or name"),
   call_id: z.string().max(64).nullish().describe("A call, which holds the conversation so far"),
   agent_tools: z

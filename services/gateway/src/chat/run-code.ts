@@ -1,6 +1,6 @@
 import { readBlocks } from "@toolyard/blocks";
 import { ToolyardError } from "@toolyard/errors";
-import { type JobResult, newJob, throwIfUnfinished } from "@toolyard/jobs";
+import { type JobResult, newJob, type Transcript, throwIfUnfinished } from "@toolyard/jobs";
 import type { FastifyRequest } from "fastify";
 import type { Gateway } from "../gateway.ts";
 import { runForRequest } from "../http/jobs.ts";
@@ -23,13 +23,14 @@ export async function runCode(
   if (found.kind !== "blocks") {
     const output = `${found.message}\n`;
     progress?.onOutput(output);
-    return toAnswer(output, { id: null, exit_code: 1, blocks: [], files: [] });
+    return toAnswer({ output }, { id: null, exit_code: 1, blocks: [], files: [] });
   }
 
   const job = newJob({
     request_id,
     blocks: found.blocks,
     files,
+    container: body.container ?? undefined,
     stdin: body.stdin ?? undefined,
     timeout_seconds: body.autogen_timeout ?? undefined,
     total_timeout_seconds: body.autogen_total_timeout ?? undefined,
@@ -37,13 +38,23 @@ export async function runCode(
   });
   const result = await runForRequest(gateway, { caller, exchange }, job, { ...progress, pool: body.pool });
   throwIfUnfinished(result);
-  return toAnswer(result.transcript.output, result);
+  return toAnswer(result.transcript, result);
 }
 
 function toAnswer(
-  content: string,
-  { id, exit_code, blocks, files }: Pick<JobResult, "blocks" | "files"> & { id: string | null; exit_code: number },
+  { output: content, results }: Pick<Transcript, "output" | "results">,
+  {
+    id,
+    exit_code,
+    blocks,
+    files,
+    container,
+  }: Pick<JobResult, "blocks" | "files" | "container"> & { id: string | null; exit_code: number },
 ): Answer {
   const summary = `exitcode: ${exit_code} (execution ${exit_code === 0 ? "succeeded" : "failed"})\nCode output: ${content.trim()}`;
-  return { content, finish_reason: "stop", usage: { ...toUsage(files), summary, exit_code, execution_id: id, blocks } };
+  return {
+    content,
+    finish_reason: "stop",
+    usage: { ...toUsage(files, results), container, summary, exit_code, execution_id: id, blocks },
+  };
 }

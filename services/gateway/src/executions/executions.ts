@@ -10,6 +10,7 @@ import {
   type JobOrigin,
   newJob,
   type PendingJob,
+  requireRunning,
   toExecution,
   type WatchOptions,
 } from "@toolyard/jobs";
@@ -29,10 +30,10 @@ const CANCEL_WAIT_SECONDS = 5;
 
 /**
  * Checks a job's files and tools, which the executor would do too, but only after the job had been accepted.
- * Gives the pool: the one asked for, else that of the job's tool.
+ * Gives the pool: the one asked for, else that of the job's container or tool.
  */
 export async function preflight(
-  { registry, tools }: Gateway,
+  { registry, tools, containers }: Gateway,
   caller: Caller,
   job: Job,
   asked?: string | null,
@@ -41,6 +42,11 @@ export async function preflight(
   requireScope(caller, [job.call ? "chat" : "execute"]);
   if (job.files.length > 0) await registry.files.GetFiles({ workspace, ids: job.files });
   let pool = asked ?? undefined;
+  if (job.container) {
+    const container = await containers.get({ workspace, tool: job.container });
+    requireRunning(container, asked);
+    pool = container.pool;
+  }
   if (job.call) {
     const tool = await tools.get({
       workspace,

@@ -57,7 +57,7 @@ export async function serveGrpc(
   ): handleUnaryCall<Request, Execution> {
     return (call, respond) => {
       traceAnswer(call, async () => act(await executionsFor(call.metadata), call.request, untilCancelled(call))).then(
-        (execution) => respond(null, execution),
+        (execution) => respond(null, toMessage(execution)),
         (error: unknown) => respond(explain(error)),
       );
     };
@@ -83,7 +83,7 @@ export async function serveGrpc(
       if (id && !call.request.id && !call.request.idempotency_key) executions.cancel(id).catch(() => {});
       throw error;
     });
-    call.write({ id, type: "completed", execution: { ...execution, output: undefined } });
+    call.write({ id, type: "completed", execution: { ...toMessage(execution), output: undefined } });
     call.end();
   }
 
@@ -134,6 +134,10 @@ function submit(executions: Executions, message: GrpcJob, following: Following):
     call: call ? { tool: call.tool, version: call.version, arguments: readArguments(call.arguments_json) } : undefined,
   };
   return executions.submit(parseInput(executionRequestSchema, job), idempotency_key, following);
+}
+
+function toMessage(execution: Execution): Execution & { results_json: string | undefined } {
+  return { ...execution, results_json: JSON.stringify(execution.results) };
 }
 
 function readArguments(json: string): unknown {

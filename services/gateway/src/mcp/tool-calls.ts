@@ -44,8 +44,8 @@ export async function callTool(
     );
   try {
     if (!tool) {
-      const { files, timeout_seconds, ...block } = parseInput(runCodeSchema, given);
-      return fromBlocks(await run({ blocks: [{ ...block, execute: true }], files, timeout_seconds }));
+      const { files, container, timeout_seconds, ...block } = parseInput(runCodeSchema, given);
+      return fromBlocks(await run({ blocks: [{ ...block, execute: true }], files, container, timeout_seconds }));
     }
     if (tool.tool_type === "code")
       return fromCall(tool, await run({ call: { tool: tool.id, version: tool.version, arguments: given } }));

@@ -1,6 +1,6 @@
 import type { ListToolsResult, Tool } from "@modelcontextprotocol/server";
 import { jsonObjectSchema, parseExact } from "@toolyard/exact-json";
-import { timeoutSchema } from "@toolyard/jobs";
+import { timeoutSchema, tokenSchema } from "@toolyard/jobs";
 import type { Caller, ResolvedTool } from "@toolyard/rpc";
 import { toFunctionDefinition } from "@toolyard/tools";
 import { z } from "zod";
@@ -18,9 +18,10 @@ const files = z
 
 export const runCodeSchema = z.strictObject({
   code: z.string(),
-  language: z.string().max(40).default("python").describe("`python` or `sh`"),
+  language: z.string().max(40).default("python").describe("`python`, `sh`, `js` or `ts`"),
   tool: z.string().max(220).optional().describe("A general tool that the code imports"),
   files,
+  container: tokenSchema.optional().describe("A container's id: its files and Python variables carry over"),
   timeout_seconds: timeoutSchema.optional(),
 });
 

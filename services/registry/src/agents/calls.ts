@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type Call, type CallEvent, type Entry, missingVariables, type Variables } from "@toolyard/agents";
+import { type Call, type CallEvent, type Entry, missingVariables, type NewCall } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { type Bus, SCHEMA_VERSION, subjects, withTrace } from "@toolyard/jobs";
 import { type Caller, isAdmin, type RegistryHandlers } from "@toolyard/rpc";
@@ -15,6 +15,7 @@ interface CallDocument {
   key_id: string;
   agent_id: string;
   arguments_json: string;
+  container?: string | undefined;
   created_at: Date;
   active_at: Date;
   ended_at?: Date;
@@ -34,7 +35,7 @@ const visibleTo = (caller: Caller): { workspace: string; owner?: string } => ({
   ...(!isAdmin(caller) && { owner: caller.owner }),
 });
 
-function toCall({ _id, agent_id, key_id, arguments_json, created_at, ended_at }: CallDocument): Call {
+function toCall({ _id, agent_id, key_id, arguments_json, container, created_at, ended_at }: CallDocument): Call {
   return {
     id: _id,
     call_id: _id,
@@ -42,6 +43,7 @@ function toCall({ _id, agent_id, key_id, arguments_json, created_at, ended_at }:
     key_id,
     status: ended_at ? "ended" : "active",
     arguments: JSON.parse(arguments_json),
+    container,
     created_at: created_at.toISOString(),
     ended_at: ended_at?.toISOString() ?? null,
   };
@@ -129,7 +131,11 @@ export class Calls {
     }
   }
 
-  async #start({ workspace, owner, id: key_id }: Caller, agentId: string, given: Variables): Promise<Call> {
+  async #start(
+    { workspace, owner, id: key_id }: Caller,
+    agentId: string,
+    { arguments: given, container }: NewCall,
+  ): Promise<Call> {
     const agent = toAgent(await this.#agents.get(workspace, agentId));
     const missing = missingVariables(agent.tool_refs, { ...agent.template_defaults, ...given });
     if (missing.length > 0) {
@@ -145,6 +151,7 @@ export class Calls {
       key_id,
       agent_id: agent.id,
       arguments_json: JSON.stringify(given),
+      container,
       created_at: now,
       active_at: now,
     };

@@ -48,7 +48,18 @@ export class Audit {
       targets: [id, ...tools.flatMap((tool) => [tool.id, tool.name, ...Object.keys(tool.secret_revisions)])],
       details: { status, exit_code, tools },
     }));
-    return insertMissing(this.#entries, entries);
+    const refusals = jobs.flatMap(({ workspace, result: { id, key_id, finished_at, refusals = [] } }) =>
+      refusals.map((refusal, index) => ({
+        _id: `${timePrefix(finished_at)}-${workspace}-${id}-${index}`,
+        workspace,
+        at: new Date(finished_at),
+        action: "network.refused",
+        key_id,
+        targets: [id, refusal.destination, ...(refusal.tool ? [refusal.tool] : [])],
+        details: refusal,
+      })),
+    );
+    return insertMissing<AuditDocument>(this.#entries, [...entries, ...refusals]);
   }
 
   service(): RegistryHandlers["audit"] {

@@ -100,6 +100,18 @@ const migrations: Migration[] = [
         database.collection("tools").createIndex({ workspace: 1, enable_by_default: 1, taken_name: 1 }),
       ]),
   },
+  {
+    number: 7,
+    name: "index containers",
+    apply: (database) =>
+      database
+        .collection("containers")
+        .createIndexes([
+          { key: { workspace: 1, _id: 1 } },
+          { key: { workspace: 1, expires_at: 1 } },
+          { key: { expires_at: 1 } },
+        ]),
+  },
 ];
 
 export async function migrate(database: Db, log: Logger): Promise<void> {

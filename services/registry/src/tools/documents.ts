@@ -64,6 +64,8 @@ export interface ToolDocument {
   owner: string;
   enable_by_default: boolean;
   allowed_callers: string[];
+  /** Rules for every version, so that taking one away holds at once. */
+  network?: string[] | undefined;
   pool?: string | undefined;
   /** Every write names the count that it read, so that none is lost. */
   writes: number;

@@ -5,6 +5,7 @@ import type { NewTool, ToolChanges } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import { type Built, buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
 import { grantsAfterEdit } from "./grants.ts";
+import { networkAfter, requireRightToEdit } from "./network.ts";
 
 export const RESTORABLE_MS = 30 * 24 * 3600 * 1000;
 
@@ -87,6 +88,7 @@ export async function createTool(
     enable_by_default: fields.enable_by_default ?? false,
     allowed_callers: fields.allowed_callers ?? [],
     pool: fields.pool ?? undefined,
+    network: networkAfter(caller, fields),
     writes: 0,
     revision: 1,
     draft,
@@ -96,7 +98,10 @@ export async function createTool(
     created_at: now,
     updated_at: now,
   });
-  return noted(registry, caller, "tool.created", tool, { declared_secrets: draft.declared_secrets });
+  return noted(registry, caller, "tool.created", tool, {
+    declared_secrets: draft.declared_secrets,
+    network: fields.network,
+  });
 }
 
 export async function updateTool(
@@ -126,10 +131,19 @@ export async function updateTool(
     requireDeclared(fields.secret_aliases, draft);
     const build = prepared ? { ...prepared.built, hash: buildHash(draft) } : tool.build;
     const edit = await edited(registry, caller, tool, draft, fields.declared_secrets);
-    return { ...edit, build, name, taken_name: name, enable_by_default, allowed_callers, pool };
+    return {
+      ...edit,
+      build,
+      name,
+      taken_name: name,
+      enable_by_default,
+      allowed_callers,
+      pool,
+      network: networkAfter(caller, fields, tool.network),
+    };
   });
   const sent = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : name));
-  return noted(registry, caller, "tool.updated", updated, { fields: sent });
+  return noted(registry, caller, "tool.updated", updated, { fields: sent, network: fields.network });
 }
 
 function requireDeclared(aliases: ToolChanges["secret_aliases"], { declared_secrets }: Content): void {
@@ -186,6 +200,7 @@ async function edited(
   draft: Content,
   namedSecrets?: string[],
 ): Promise<Partial<ToolDocument>> {
+  requireRightToEdit(caller, tool, draft);
   const grants = await grantsAfterEdit(
     vault,
     caller,

@@ -66,7 +66,7 @@ export function toolRunService(
     if (!isTrusted(caller, tool, runnable.content)) {
       throw new ToolyardError(
         "forbidden",
-        `"${tool.name}" has secrets, and this key is not among its allowed_callers.`,
+        `"${tool.name}" has secrets or network access, and this key is not among its allowed_callers.`,
       );
     }
     return { resolved: await describe(tool, runnable), runnable };
@@ -92,6 +92,7 @@ export function toolRunService(
       filename: content.filename ?? "",
       system_prompt: content.system_prompt,
       entry_json: JSON.stringify(built.general?.entry ?? null),
+      network: tool.network ?? [],
       pool: tool.pool ?? "",
       imports: built.general?.imports ?? [],
     };
@@ -147,9 +148,9 @@ export function toolRunService(
   };
 }
 
-/** A caller of a general tool writes the code that runs beside its secrets, and so can read them. */
+/** A caller of a general tool writes the code that runs beside its secrets and on its network, and so can use them. */
 function isTrusted(caller: Caller, tool: ToolDocument, content: Content): boolean {
-  if (tool.tool_type === "code" || content.declared_secrets.length === 0) return true;
+  if (tool.tool_type === "code" || (content.declared_secrets.length === 0 && !tool.network?.length)) return true;
   return (
     ownsOrAdministers(caller, tool.owner) || [caller.id, "workspace"].some((it) => tool.allowed_callers.includes(it))
   );

@@ -62,6 +62,7 @@ export async function toDetail(registry: Registry, caller: Caller, tool: ToolDoc
     ...contentFields(tool.draft, tool.build),
     code_src: code,
     pool: tool.pool ?? null,
+    network: { allow: tool.network ?? [] },
     allowed_callers: tool.allowed_callers,
     warnings: warningsOf(tool),
     organisation_id: tool.workspace,

@@ -1,0 +1,74 @@
+/** Containers as the registry, gateways and executors exchange them. */
+import { ToolyardError } from "@toolyard/errors";
+import { orderedHex } from "./ids.ts";
+
+/** An executor that has not renewed its containers for this long loses them. */
+export const CONTAINER_LEASE_MS = 10_000;
+/** With these, a container's list of files fits one MongoDB document. */
+export const MAX_CONTAINER_ENTRIES = 10_000;
+export const MAX_CONTAINER_PATH_BYTES = 1024;
+
+export interface ContainerSettings {
+  name: string;
+  pool: string;
+  idle_minutes: number;
+  memory_bytes?: number | undefined;
+  /** If given, only the pool's rules for these hosts hold. */
+  allowed_domains?: string[] | undefined;
+}
+
+export interface ContainerRecord extends ContainerSettings {
+  id: string;
+  is_expired: boolean;
+  /** Milliseconds since 1970, as is the next. */
+  created_at: number;
+  last_active_at: number;
+}
+
+/** A file, whose bytes are stored under its id; or a folder or a link. A new content gets a new id. */
+export interface ContainerEntry {
+  id: string;
+  path: string;
+  bytes: number;
+  kind?: "folder" | "link" | undefined;
+  target?: string | undefined;
+  executable?: boolean | undefined;
+  source: "user" | "assistant";
+  created_at: number;
+}
+
+export interface ContainerChanges {
+  put: ContainerEntry[];
+  removed: string[];
+  /** The job that made them. */
+  job_id?: string | undefined;
+}
+
+export interface HeldState {
+  container: ContainerRecord;
+  /** Counts the times that it has gone to an executor. */
+  epoch: number;
+  /** Counts the changes to its files. */
+  revision: number;
+  entries: ContainerEntry[];
+  last_job_id?: string | undefined;
+}
+
+export type Claim = HeldState | { holder: string };
+
+export function newContainerEntry(path: string, source: ContainerEntry["source"], bytes = 0): ContainerEntry {
+  return { id: `cfile_${orderedHex()}`, path, bytes, source, created_at: Date.now() };
+}
+
+/** Also refuses it to another pool, if one is given. */
+export function requireRunning({ id, is_expired, pool }: ContainerRecord, askedPool?: string | null): void {
+  const details = { param: "container" };
+  if (is_expired)
+    throw new ToolyardError(
+      "not_found",
+      `The container ${id} has expired. Its files can still be downloaded.`,
+      details,
+    );
+  if (askedPool && askedPool !== pool)
+    throw new ToolyardError("invalid_request", `The container ${id} is in the pool "${pool}".`, details);
+}

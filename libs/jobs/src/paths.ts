@@ -1,0 +1,24 @@
+import { posix } from "node:path";
+import { ToolyardError } from "@toolyard/errors";
+
+export const WORKING_FOLDER = "/mnt/data";
+
+/** A name as a path relative to the working folder, or undefined if it names no file inside that folder. */
+export function pathInsideFolder(name: string): string | undefined {
+  const slashed = name.toWellFormed().replaceAll("\\", "/");
+  if (slashed.includes("\0") || slashed.endsWith("/") || /^(?:~|[A-Za-z]:)\//.test(slashed)) return undefined;
+  const absolute = posix.resolve(WORKING_FOLDER, slashed);
+  return absolute.startsWith(`${WORKING_FOLDER}/`) ? absolute.slice(WORKING_FOLDER.length + 1) : undefined;
+}
+
+/** Where a stored file is placed in the working folder. */
+export function pathOfFile({ id, filename }: { id: string; filename: string }): string {
+  return pathInsideFolder(filename) ?? pathInsideFolder(posix.basename(filename.replaceAll("\\", "/"))) ?? id;
+}
+
+export function requireDistinctPaths(files: { id: string; filename: string }[]): void {
+  for (const [path, [first, second]] of Map.groupBy(files, pathOfFile)) {
+    if (second)
+      throw new ToolyardError("invalid_request", `The files ${first?.id} and ${second.id} are both named ${path}.`);
+  }
+}

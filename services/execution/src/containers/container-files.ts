@@ -1,0 +1,147 @@
+import {
+  type ContainerChanges,
+  type ContainerEntry,
+  type HeldState,
+  MAX_CONTAINER_ENTRIES,
+  MAX_CONTAINER_PATH_BYTES,
+  newContainerEntry,
+  pathInsideFolder,
+} from "@toolyard/jobs";
+import { objectKeys } from "@toolyard/store";
+import type { RunContext } from "../jobs/attempt.ts";
+import type { InputFile } from "../jobs/input-files.ts";
+import type { ProducedFiles } from "../jobs/produced-files.ts";
+import { Uploads } from "../jobs/uploads.ts";
+import type { FileLimit, LeftOutFiles } from "../sandbox/messages.ts";
+import type { Collection, FileLimits, Sandbox } from "../sandbox/sandbox.ts";
+
+type Entries = Map<string, ContainerEntry>;
+
+export type ContainerContext = Pick<RunContext, "settings" | "registry" | "store">;
+
+/** Keeps a container's working folder and its saved files alike. */
+export class ContainerFiles {
+  readonly limits: FileLimits;
+  /** Of the registry's list, as far as this executor knows. */
+  revision = -1;
+  lastJobId: string | undefined;
+  readonly #context: ContainerContext;
+  readonly #holding: { workspace: string; id: string; executor: string; epoch: number };
+  #saved: Entries = new Map();
+  /** What the sandbox has been given. It is the same map as `#saved` while the two agree. */
+  #placed: Entries = new Map();
+
+  constructor(context: ContainerContext, holding: { workspace: string; id: string; executor: string; epoch: number }) {
+    const folderBytes = context.settings.TOOLYARD_JOB_FOLDER_BYTES;
+    this.#context = context;
+    this.#holding = holding;
+    // As many as a folder can hold, and as many again that were removed.
+    this.limits = { files: 200_000, file_bytes: folderBytes, total_bytes: folderBytes, transfer: "changes" };
+  }
+
+  adopt({ revision, entries, last_job_id }: HeldState): void {
+    this.lastJobId ??= last_job_id;
+    if (revision === this.revision) return;
+    this.revision = revision;
+    this.#saved = new Map(entries.map((entry) => [entry.path, entry]));
+  }
+
+  async addInputs(inputs: InputFile[]): Promise<void> {
+    if (inputs.length === 0) return;
+    const put = [];
+    for (const { path, bytes, objectKey } of inputs) {
+      const entry = newContainerEntry(path, "user", bytes);
+      await this.#context.store.copy(objectKey, this.#keyOf(entry));
+      put.push(entry);
+    }
+    this.#saved = new Map(this.#saved);
+    await this.#change({ put, removed: [] });
+  }
+
+  /** Gives the sandbox what it lacks. */
+  async restore(sandbox: Sandbox, isNew: boolean): Promise<void> {
+    const [saved, placed] = [this.#saved, isNew ? (new Map() as Entries) : this.#placed];
+    if (saved === placed) return;
+    for (const path of placed.keys()) if (!saved.has(path)) sandbox.write(path, Buffer.alloc(0), { kind: "removed" });
+    // Backwards, since writing into a folder changes it, and it would then pass for a job's change.
+    for (const entry of [...saved.values()].sort((a, b) => Number(a.path < b.path) - Number(a.path > b.path))) {
+      if (placed.get(entry.path)?.id === entry.id) continue;
+      const content = entry.kind ? [] : await this.#context.store.getStream(this.#keyOf(entry)).catch(retry);
+      await sandbox.writeStream(entry.path, content, entry);
+    }
+    this.#placed = saved;
+  }
+
+  /** Saves what a job has changed, and makes its produced files of that. */
+  async save(sandbox: Sandbox, job_id: string, produced: ProducedFiles): Promise<Collection | undefined> {
+    const { settings, store } = this.#context;
+    const changes: ContainerChanges = { put: [], removed: [], job_id };
+    const uploads = new Uploads();
+    const leftOut = new LeftOut();
+    let count = this.#saved.size;
+    this.lastJobId = job_id;
+    const collection = await sandbox.collect(this.limits, async ({ path, kind, target, executable }, content) => {
+      const known = this.#saved.get(path);
+      const isFit =
+        pathInsideFolder(path) === path && Buffer.byteLength(path + (target ?? "")) <= MAX_CONTAINER_PATH_BYTES;
+      if (kind === "removed") {
+        if (!known) return;
+        changes.removed.push(path);
+        count--;
+      } else if (!isFit) leftOut.add("path_length", path);
+      else if (!known && count >= MAX_CONTAINER_ENTRIES) leftOut.add("entries", path);
+      else if (kind !== "folder" || known?.kind !== kind) {
+        const entry = { ...newContainerEntry(path, "assistant"), kind, target, executable };
+        changes.put.push(entry);
+        if (!known) count++;
+        if (!kind) {
+          return uploads.add(content, async (source) => {
+            entry.bytes = await store.putStream(this.#keyOf(entry), source);
+          });
+        }
+      }
+      for await (const _ of content);
+    });
+    await uploads.finished();
+    // Some of the saved files may not have reached the sandbox, so the next job is given them all again.
+    if (!collection || collection.unwritable) this.#placed = new Map();
+    if (!collection) return undefined;
+
+    for (const [index, file] of changes.put.filter(({ kind }) => !kind).entries()) {
+      if (index >= settings.TOOLYARD_MAX_RETURNED_FILES) leftOut.add("files", file.path);
+      else if (file.bytes > settings.TOOLYARD_MAX_FILE_BYTES) leftOut.add("file_bytes", file.path);
+      else await produced.addCopy(file.path, this.#keyOf(file), file.bytes);
+    }
+    if (changes.put.length + changes.removed.length > 0) await this.#change(changes);
+    return { ...collection, leftOut: [...collection.leftOut, ...leftOut.entries] };
+  }
+
+  async #change(changes: ContainerChanges): Promise<void> {
+    const { registry, settings } = this.#context;
+    const request = { ...this.#holding, json: JSON.stringify(changes), max_bytes: settings.TOOLYARD_JOB_FOLDER_BYTES };
+    const revision = JSON.parse((await registry.containers.ChangeContainer(request)).json);
+    for (const path of changes.removed) this.#saved.delete(path);
+    for (const entry of changes.put) this.#saved.set(entry.path, entry);
+    // If someone else's change came between, the next claim brings it.
+    this.revision = revision === this.revision + 1 ? revision : -1;
+  }
+
+  #keyOf({ id }: ContainerEntry): string {
+    return objectKeys.containerFile(this.#holding.workspace, this.#holding.id, id);
+  }
+}
+
+/** A file that is gone has just been replaced, which is no fault of the job's. */
+function retry(cause: unknown): never {
+  throw new Error("a container's file could not be read", { cause });
+}
+
+class LeftOut {
+  readonly entries: LeftOutFiles = [];
+
+  add(limit: FileLimit, path: string): void {
+    const entry = this.entries.find((it) => it.limit === limit);
+    if (entry) entry.count++;
+    else this.entries.push({ limit, count: 1, first: path.slice(0, 200) });
+  }
+}

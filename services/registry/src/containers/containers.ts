@@ -1,0 +1,156 @@
+import { ToolyardError } from "@toolyard/errors";
+import {
+  type Bus,
+  type ContainerChanges,
+  type ContainerEntry,
+  type ContainerSettings,
+  MAX_CONTAINER_ENTRIES,
+  orderedHex,
+  requireRunning,
+  subjects,
+} from "@toolyard/jobs";
+import type { RegistryHandlers } from "@toolyard/rpc";
+import { formatBytes } from "@toolyard/settings";
+import { objectKeys, type Store } from "@toolyard/store";
+import type { Collection, Db } from "mongodb";
+import type { Audit } from "../audit/audit.ts";
+import { document } from "../registry.ts";
+import { activeAt, type ContainerDocument, requireFound, toRecord, WITHOUT_ENTRIES } from "./documents.ts";
+import { leaseService } from "./leases.ts";
+
+type Request = Parameters<RegistryHandlers["containers"]["GetContainer"]>[0];
+
+export class Containers {
+  readonly #containers: Collection<ContainerDocument>;
+  readonly #store: Store;
+  readonly #bus: Bus;
+  readonly #audit: Audit;
+  readonly #limit: number;
+
+  constructor(database: Db, store: Store, bus: Bus, audit: Audit, limit: number) {
+    this.#containers = database.collection("containers");
+    this.#store = store;
+    this.#bus = bus;
+    this.#audit = audit;
+    this.#limit = limit;
+  }
+
+  service(): RegistryHandlers["containers"] {
+    return {
+      ...leaseService(this.#containers),
+      CreateContainer: async (it) => document(toRecord(await this.#create(it, JSON.parse(it.json)))),
+      GetContainer: async (it) => document(toRecord(await this.#get(it, WITHOUT_ENTRIES))),
+      ListContainerEntries: async (it) => document((await this.#get(it)).entries),
+      ChangeContainer: async (it) => document(await this.#change(it, JSON.parse(it.json))),
+
+      ListContainers: async ({ workspace, json }) => {
+        const { limit, order, after, name } = JSON.parse(json);
+        // Ids begin with the time, so a page can follow a container that has been deleted.
+        const filter = { workspace, name, ...(after && { _id: { [order === "asc" ? "$gt" : "$lt"]: after } }) };
+        return document(
+          await this.#containers
+            .find(filter, { ...WITHOUT_ENTRIES, sort: { _id: order }, limit })
+            .map(toRecord)
+            .toArray(),
+        );
+      },
+
+      DeleteContainer: async (it) => {
+        await this.#remove(await this.#get(it, WITHOUT_ENTRIES));
+        await this.#audit.record({ id: it.key_id, workspace: it.workspace }, "container.deleted", [it.id]);
+        return document(null);
+      },
+    };
+  }
+
+  async removeExpiredBefore(time: number): Promise<void> {
+    for await (const container of this.#containers.find({ expires_at: { $lt: time } }, WITHOUT_ENTRIES))
+      await this.#remove(container);
+  }
+
+  async #get({ workspace, id }: Request, options = {}): Promise<ContainerDocument> {
+    return requireFound(await this.#containers.findOne({ _id: id, workspace }, options), id);
+  }
+
+  async #create({ workspace, key_id }: Request, settings: ContainerSettings): Promise<ContainerDocument> {
+    const now = Date.now();
+    const _id = `cntr_${orderedHex()}`;
+    const times = { created_at: now, last_active_at: now, expires_at: now + settings.idle_minutes * 60_000 };
+    const container = { _id, workspace, ...settings, ...times, epoch: 0, revision: 0, entries: [] };
+    await Promise.all([
+      this.#containers.insertOne(container),
+      this.#audit.record({ id: key_id, workspace }, "container.created", [_id]),
+    ]);
+    // Counted afterwards, so that requests at the same moment cannot all pass.
+    if ((await this.#containers.countDocuments({ workspace, expires_at: { $gt: now } })) <= this.#limit)
+      return container;
+    await Promise.all([
+      this.#containers.deleteOne({ _id }),
+      this.#audit.record({ id: key_id, workspace }, "container.refused", [_id]),
+    ]);
+    const message = `The workspace has its limit of ${this.#limit} running containers (TOOLYARD_MAX_CONTAINERS). Delete one.`;
+    throw new ToolyardError("rate_limited", message, { retryAfterSeconds: 30 });
+  }
+
+  async #change(request: Request, { put, removed, job_id }: ContainerChanges): Promise<number> {
+    const { workspace, id, executor, epoch, max_bytes } = request;
+    for (;;) {
+      const container = await this.#get(request);
+      if (executor && (container.holder !== executor || container.epoch !== epoch)) {
+        throw new ToolyardError("unavailable", "The container has gone to another executor.");
+      }
+      if (!executor && put.length > 0) requireRunning(toRecord(container));
+      const gone = new Set([...removed, ...put.map(({ path }) => path)]);
+      const entries = [...container.entries.filter(({ path }) => !gone.has(path)), ...put];
+      if (!job_id && put.length > 0) checkUpload(container.entries, put, entries, max_bytes);
+
+      const revision = container.revision + 1;
+      const written = await this.#containers.updateOne(
+        { _id: id, revision: container.revision, ...(executor && { holder: executor, epoch }) },
+        [
+          {
+            $set: {
+              entries: { $literal: entries },
+              revision,
+              last_job_id: job_id,
+              ...(put.length > 0 && activeAt(Date.now())),
+            },
+          },
+        ],
+      );
+      if (written.matchedCount === 0) continue;
+      if (!executor) await this.#bus.announce(subjects.changed("container"), { workspace, id });
+      const stale = container.entries.filter(
+        (old) => gone.has(old.path) && !old.kind && !put.some((it) => it.id === old.id),
+      );
+      // What this misses goes with the container.
+      this.#store.removeAll(stale.map((old) => objectKeys.containerFile(workspace, id, old.id))).catch(() => {});
+      return revision;
+    }
+  }
+
+  /** It expires first, so that nothing is added meanwhile, and the sweep finishes a removal that fails. */
+  async #remove({ _id: id, workspace }: ContainerDocument): Promise<void> {
+    await this.#containers.updateOne({ _id: id }, { $set: { expires_at: 0, holder: "" } });
+    await this.#bus.announce(subjects.changed("container"), { workspace, id });
+    await this.#store.removeUnder(objectKeys.containerFile(workspace, id, ""));
+    await this.#containers.deleteOne({ _id: id });
+  }
+}
+
+function checkUpload(before: ContainerEntry[], put: ContainerEntry[], after: ContainerEntry[], maxBytes: number): void {
+  if (after.length > MAX_CONTAINER_ENTRIES)
+    throw new ToolyardError("too_large", `A container holds at most ${MAX_CONTAINER_ENTRIES} files.`);
+  if (maxBytes && after.reduce((total, { bytes }) => total + bytes, 0) > maxBytes) {
+    throw new ToolyardError(
+      "too_large",
+      `A container's files may add up to ${formatBytes(maxBytes)} (TOOLYARD_JOB_FOLDER_BYTES).`,
+    );
+  }
+  for (const { path } of put) {
+    const clash = before.find((it) =>
+      it.kind === "folder" ? it.path === path : path.startsWith(`${it.path}/`) || it.path.startsWith(`${path}/`),
+    );
+    if (clash) throw new ToolyardError("conflict", `${path} cannot be placed, since the container has ${clash.path}.`);
+  }
+}

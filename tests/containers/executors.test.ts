@@ -1,0 +1,58 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { api, FLEET_KEY, startFleet } from "../support/index.ts";
+
+let fleet: Awaited<ReturnType<typeof startFleet>>;
+const through = (gateway: number) => api(FLEET_KEY, fleet.urls[gateway % 2]);
+const create = async () => through(0).post("/v1/containers", { name: "test" });
+const run = async (container: string, code: string, language = "python", gateway = 0) =>
+  (await through(gateway).post("/v1/executions?wait=50", { container, blocks: [{ language, code }] })).body;
+
+beforeAll(async () => {
+  fleet = await startFleet({ executors: 1, settings: { TOOLYARD_MAX_CONTAINERS: "2" } });
+});
+afterAll(() => fleet[Symbol.asyncDispose]());
+
+test("requests reach the holder one at a time; after a kill and a drain the files come back", {
+  timeout: 120_000,
+}, async () => {
+  const { id } = (await create()).body;
+  await run(id, "import time\ncount = 0");
+  const second = await fleet.add("execution");
+  const step = "seen = count\ntime.sleep(0.01)\ncount = seen + 1\nprint(count)";
+  const counted = await Promise.all(Array.from({ length: 40 }, (_, index) => run(id, step, "python", index)));
+  expect(counted.map(({ output }) => Number(output)).sort((a, b) => a - b)).toEqual(
+    counted.map((_, index) => index + 1),
+  );
+
+  const make =
+    "mkdir -p a/empty; head -c 20000000 /dev/urandom > a/big; echo 'echo hi' > run; chmod +x run; ln -s a/big link; touch gone";
+  await run(id, make, "sh");
+  const look = "find . | sort; sha256sum link; ./run";
+  const { output: before } = await run(id, `rm gone; ${look}`, "sh");
+  const note = "The container's Python variables were lost. Its files are kept.\n";
+
+  await fleet.executors[0].stop("SIGKILL");
+  expect(await run(id, look, "sh")).toMatchObject({
+    output: note + before,
+    files: [],
+    container: { variables_lost: true },
+  });
+  expect(await run(id, "print('count' in dir())")).toMatchObject({
+    output: "False\n",
+    container: { variables_lost: false },
+  });
+
+  await fleet.executors[0].start();
+  expect(await second.stop("SIGTERM")).toBe(0);
+  expect(await run(id, look, "sh")).toMatchObject({ output: note + before });
+  await through(0).delete(`/v1/containers/${id}`);
+});
+
+test("a workspace has a cap, and deleting a container makes room", async () => {
+  const { id } = (await create()).body;
+  await create();
+  const refused = await create();
+  expect([refused.status, refused.body.detail]).toEqual([429, expect.stringContaining("TOOLYARD_MAX_CONTAINERS")]);
+  await through(1).delete(`/v1/containers/${id}`);
+  expect((await create()).status).toBe(200);
+});

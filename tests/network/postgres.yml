@@ -1,0 +1,4 @@
+# The database that egress.test.ts reads from.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - postgresql=17

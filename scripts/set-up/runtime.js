@@ -49,7 +49,7 @@ async function createEnvironment(environmentFile, prefix) {
     throw new SetUpError(`Cannot write to the cache (${reason}). Set TOOLYARD_CACHE to a folder of your own.`);
   }
   await install(
-    `Node, Python, MongoDB and MinIO into ${prefix}`,
+    `the programs of ${basename(environmentFile)} into ${prefix}`,
     conda,
     ["env", "create", "--quiet", "--prefix", prefix, "--file", environmentFile],
     { env: { ...process.env, CONDA_PKGS_DIRS: downloads, CONDA_ALWAYS_YES: "true", MAMBA_ALWAYS_YES: "true" } },

@@ -28,7 +28,7 @@ test.each([
   ["isolatedAgent", "use_agent_tool", 400, "AgentTool is not enabled on this server."],
   ["tool", "use_agent", 400, "Agent is not enabled on this server."],
   ["isolatedTool", "use_agent", 400, "Agent is not enabled on this server."],
-  ["agent", "use_agent", 501, "Agent chat is not available in this version of Toolyard."],
+  ["agent", "use_agent", 501, "Agent chat needs a model server. Set TOOLYARD_LLM_BASE_URL and TOOLYARD_LLM_MODEL."],
 ])("the %s port answers %s with %i", async (name, flag, status, detail) => {
   const answer = await send(sharedStack().urls[name], shell("true", { use_agent_tool: false, [flag]: true }));
   expect(answer).toMatchObject({ status, body: { detail } });

@@ -23,6 +23,9 @@ const routes: [route: string, scopes: string, body?: object][] = [
   ["GET /health", "public"],
   ["GET /rpc/health/readiness", "public"],
   ["GET /rpc/health/liveness", "public"],
+  ["GET /v1/session", SCOPES.join(" ")],
+  ["POST /v1/session", "the console"],
+  ["DELETE /v1/session", "the console"],
   ["GET /v1/models", SCOPES.join(" ")],
   ["GET /v1/models/{model}", SCOPES.join(" ")],
   ["POST /v1/chat/completions", "execute", toolRequest(fenced("pass"))],
@@ -177,6 +180,7 @@ test.for(routes)("%s is for %s", async ([route, scopes, body]) => {
     return response.status;
   };
 
+  if (scopes === "the console") return void expect(await statusWith()).toBeOneOf([400, 403]);
   if (scopes === "public") return void expect(await statusWith()).toBe(200);
   expect([await statusWith(), await statusWith("wrong")]).toEqual([401, 401]);
   if (pattern.includes("{") && !SHARED.test(pattern)) expect(await statusWith(stranger), "another workspace").toBe(404);

@@ -7,50 +7,17 @@ import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
 import { containerCache, ToolCache } from "@toolyard/tools";
 import { z } from "zod";
-import { agentRoutes } from "./agents/agent-routes.ts";
-import { conversationRoutes } from "./agents/conversation-routes.ts";
-import { auditRoutes } from "./audit/routes.ts";
-import { chatRoutes } from "./chat/routes.ts";
-import { containerFileRoutes } from "./containers/file-routes.ts";
-import { containerRoutes } from "./containers/routes.ts";
 import { serveGrpc } from "./executions/grpc.ts";
-import { executionRoutes } from "./executions/routes.ts";
-import { fileRoutes } from "./files/routes.ts";
 import type { Gateway } from "./gateway.ts";
-import { h2ogpteRoutes } from "./h2ogpte/routes.ts";
 import { type App, createApp } from "./http/app.ts";
 import { Traffic } from "./http/traffic.ts";
 import { KeyCache } from "./keys/key-cache.ts";
-import { keyRoutes } from "./keys/routes.ts";
-import { mcpRoutes } from "./mcp/routes.ts";
-import { poolRoutes } from "./pools/routes.ts";
 import { openPorts, type Port } from "./ports.ts";
+import { addRoutes } from "./routes.ts";
 import type { GatewaySettings } from "./settings.ts";
-import { healthRoutes } from "./status/health.ts";
-import { modelRoutes } from "./status/models.ts";
-import { callRoutes } from "./tools/call-routes.ts";
-import { draftRoutes } from "./tools/draft-routes.ts";
-import { generalRoutes } from "./tools/general-routes.ts";
-import { versionRoutes } from "./tools/version-routes.ts";
-import { vaultRoutes } from "./vault/routes.ts";
 
+export { describeApi } from "./routes.ts";
 export { type GatewaySettings, gatewaySettings } from "./settings.ts";
-
-const managementRoutes = [
-  keyRoutes,
-  draftRoutes,
-  versionRoutes,
-  callRoutes,
-  generalRoutes,
-  vaultRoutes,
-  agentRoutes,
-  conversationRoutes,
-  mcpRoutes,
-  auditRoutes,
-  executionRoutes,
-  poolRoutes,
-  h2ogpteRoutes,
-];
 
 export interface RunningGateway extends AsyncDisposable {
   /** For each port that is on, such as `http://127.0.0.1:5005`. */
@@ -103,17 +70,6 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
 
   const running = resources.move();
   return { urls, [Symbol.asyncDispose]: () => running.disposeAsync() };
-}
-
-async function addRoutes(app: App, gateway: Gateway, port: Port): Promise<void> {
-  healthRoutes(app, gateway);
-  modelRoutes(app);
-  chatRoutes(app, gateway, port);
-  fileRoutes(app, gateway);
-  containerRoutes(app, gateway);
-  containerFileRoutes(app, gateway);
-  if (port.name === "agent") for (const addManagement of managementRoutes) addManagement(app, gateway);
-  await app.ready();
 }
 
 async function listenForGrpc(gateway: Gateway): Promise<(AsyncDisposable & { port: number }) | undefined> {

@@ -4,10 +4,12 @@ import { type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/setting
 import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
 import { z } from "zod";
+import { consoleSettings } from "./console/routes.ts";
 import { portSettings } from "./ports.ts";
 
 export const gatewaySettings = {
   ...portSettings,
+  ...consoleSettings,
   TOOLYARD_MCP_ORIGINS: z
     .string()
     .default("")

@@ -1,6 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
 import { type KeyRecord, requireScope, type Scope } from "@toolyard/rpc";
 import type { FastifyRequest, RouteOptions } from "fastify";
+import { keyInCookie } from "../console/session.ts";
 import type { KeyCache } from "../keys/key-cache.ts";
 
 /** Who may call a route: anyone, or a key with at least one of these scopes. */
@@ -24,7 +25,10 @@ export function requireDeclaredAccess({ method, url, config }: RouteOptions): vo
 export async function checkAccess(request: FastifyRequest, keys: KeyCache): Promise<void> {
   const { access } = request.routeOptions.config;
   if (access === "public") return;
-  const secret = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? request.headers["x-slng-api-key"];
+  const secret =
+    /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ??
+    request.headers["x-slng-api-key"] ??
+    keyInCookie(request);
   if (typeof secret !== "string")
     throw new ToolyardError("invalid_api_key", 'No API key was given. Send "Authorization: Bearer <key>".');
   request.caller = await keys.authenticate(secret);

@@ -16,6 +16,7 @@ export function sendDownload(reply: FastifyReply, filename: string, content: Rea
   const headers = {
     "content-type": BYTES,
     "content-disposition": contentDisposition(basename(filename)),
+    "cross-origin-resource-policy": "same-origin",
     "x-content-type-options": "nosniff",
   };
   return reply.headers(headers).send(content);

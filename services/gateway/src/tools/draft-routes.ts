@@ -1,4 +1,3 @@
-import { ToolyardError } from "@toolyard/errors";
 import { jsonObjectSchema } from "@toolyard/exact-json";
 import {
   JOB_DEADLINE,
@@ -14,8 +13,6 @@ import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { offsetPageSchema } from "../http/pages.ts";
 import { configure as config, toolParams as params, relay, TOOLS } from "./shared.ts";
-
-const SHOWN_LOG_LENGTH = 4000;
 
 const listQuerySchema = offsetPageSchema.extend({
   name: z
@@ -102,24 +99,6 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
       schema: { operationId: "restoreTool", summary: "Bring a deleted tool back, by its id", params, response },
     },
     async ({ caller, params: { id } }, reply) => relay(reply, await tools.RestoreTool({ caller, tool: id })),
-  );
-
-  app.post(
-    `${TOOLS}/:id/introspect`,
-    {
-      config,
-      schema: {
-        operationId: "buildTool",
-        summary: "Build a draft: install its pins and read its schemas",
-        params,
-        response,
-      },
-    },
-    async ({ caller, params: { id } }, reply) => {
-      const { tool_json, failure, log } = await tools.BuildTool({ caller, tool: id }, JOB_DEADLINE);
-      if (!failure) return relay(reply, { json: tool_json });
-      throw new ToolyardError("validation_failed", `${failure}\n\n${log.slice(-SHOWN_LOG_LENGTH)}`.trim(), { log });
-    },
   );
 
   app.post(

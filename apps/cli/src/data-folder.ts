@@ -8,6 +8,7 @@ import { ToolyardError } from "@toolyard/errors";
 import { tryLock } from "@toolyard/locks";
 import type { Environment } from "@toolyard/settings";
 
+export const ADMIN_KEY_FILE = "admin-key";
 export const PASSWORDS_FILE = "passwords.env";
 export const MASTER_KEY_FILE = "master-key";
 export const CONNECTIONS_FILE = "connections.env";

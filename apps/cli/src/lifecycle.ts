@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { ToolyardError } from "@toolyard/errors";
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** One Ctrl-C arrives several times: from the terminal, and again from npm and the launcher. */
 const ECHO_MS = 3000;

@@ -1,12 +1,28 @@
 import { Argument, Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
+import { addDoctorCommand } from "./commands/doctor.ts";
+import { addExecutionCommands, addKeyCommands, addPoolCommands, addSecretCommands } from "./commands/management.ts";
+import { addRunCommand } from "./commands/run.ts";
+import { addToolCommands } from "./commands/tools.ts";
 import { runToEnd, runUntilStopped } from "./lifecycle.ts";
 import { type ServiceName, services } from "./services.ts";
 
 // Each command imports its code when it runs, which keeps `--help` quick.
 const program = new Command("toolyard")
   .description("Runs AI agents' code and custom Python tools in sandboxes")
-  .version(manifest.version);
+  .version(manifest.version)
+  .showHelpAfterError("Add --help for the options and examples.");
+
+program.commandsGroup("Using a server:");
+addRunCommand(program);
+addToolCommands(program);
+addSecretCommands(program);
+addKeyCommands(program);
+addExecutionCommands(program);
+addPoolCommands(program);
+
+program.commandsGroup("Running a server:");
+addDoctorCommand(program);
 
 program
   .command("up")

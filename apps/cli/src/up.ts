@@ -3,14 +3,12 @@ import { createLogger } from "@toolyard/logging";
 import { serviceTokenSettings } from "@toolyard/rpc";
 import { type Environment, parseSettings } from "@toolyard/settings";
 import type { ZodRawShape } from "zod";
-import { DataFolder, dataFolderPath, MASTER_KEY_FILE, newPassword } from "./data-folder.ts";
+import { ADMIN_KEY_FILE, DataFolder, dataFolderPath, MASTER_KEY_FILE, newPassword } from "./data-folder.ts";
 import { planLocalServers } from "./local-servers/plan.ts";
 import { readyMessage } from "./ready-message.ts";
 import { type Service, services } from "./services.ts";
 import { upSettings } from "./settings.ts";
 import { openTelemetry } from "./telemetry.ts";
-
-const ADMIN_KEY_FILE = "admin-key";
 
 /** `toolyard up`: the local servers and every service. They stop in the reverse of the order they start in here. */
 export async function up(given: Environment, resources: AsyncDisposableStack): Promise<void> {

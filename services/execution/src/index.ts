@@ -1,6 +1,7 @@
 import { announceAddresses, Bus, Results, randomHex, terminalStatusSchema } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { connectToRegistry } from "@toolyard/rpc";
+import { type Environment, parseSettings } from "@toolyard/settings";
 import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
 import { Containers } from "./containers/containers.ts";
@@ -10,7 +11,7 @@ import { Announcer } from "./queue/announcer.ts";
 import { Cancellations } from "./queue/cancellations.ts";
 import { Room } from "./queue/room.ts";
 import { Worker } from "./queue/worker.ts";
-import type { ExecutionSettings } from "./settings.ts";
+import { type ExecutionSettings, sandboxSettings } from "./settings.ts";
 import { openTemplates } from "./templates/open-templates.ts";
 import { Bytecode } from "./tools/bytecode.ts";
 import { Tools } from "./tools/tools.ts";
@@ -19,6 +20,14 @@ export { prepareDefaultEnvironment } from "./environments/default-environment.ts
 export { prepareGuestFiles } from "./sandbox/guest-files.ts";
 export { SANDBOX_VARIABLES } from "./sandbox/policy.ts";
 export { executionSettings, folderSettings } from "./settings.ts";
+
+/** Runs the sandbox's self-test, which needs no server. A failure names the cause and the cure. */
+export async function trySandbox(environment: Environment, log: Logger): Promise<void> {
+  await using resources = new AsyncDisposableStack();
+  const settings = parseSettings(sandboxSettings, { ...environment, TOOLYARD_PRELOAD: "none" });
+  // Only tools' packages come from the store, and the self-test uses none.
+  await openTemplates(settings, {} as Store, log, resources);
+}
 
 /** Starts an executor. Disposing it lets its running jobs finish. */
 export async function startExecution(settings: ExecutionSettings, log: Logger): Promise<AsyncDisposable> {

@@ -1,0 +1,78 @@
+import { type FileHandle, lstat, mkdir, open, readFile, rm, writeFile } from "node:fs/promises";
+import { isAbsolute, join, parse } from "node:path";
+import { buffer } from "node:stream/consumers";
+
+const REASONS: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+  EACCES: "permission is denied",
+};
+
+/** `-` is stdin. */
+export function readBytes(path: string): Promise<Buffer<ArrayBuffer>> {
+  return (path === "-" ? buffer(process.stdin) : readFile(path)).catch((cause: NodeJS.ErrnoException) => {
+    throw new Error(`Cannot read ${path}: ${REASONS[cause.code ?? ""] ?? cause.message}.`, { cause });
+  });
+}
+
+/** Drops a byte-order mark, and refuses what it would have to garble. */
+export async function readText(path: string): Promise<string> {
+  const bytes = await readBytes(path);
+  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new Error(`${path === "-" ? "The standard input" : path} is not UTF-8 text.`, { cause });
+  }
+}
+
+export function staysInside(name: string): boolean {
+  return !isAbsolute(name) && !name.split(/[/\\]/).includes("..");
+}
+
+/**
+ * Saves a file whose name is not to be trusted, never outside the folder nor through a link, and gives its path.
+ * If the name is taken, the new file gets a number, unless it is to replace the old one.
+ */
+export async function saveInside(
+  folder: string,
+  name: string,
+  content: string | Uint8Array | AsyncIterable<Uint8Array>,
+  { replace = false } = {},
+): Promise<string> {
+  if (!staysInside(name)) throw new Error(`${name} would be outside ${folder}.`);
+  await makeParents(folder, name);
+  const wanted = join(folder, name);
+  if (replace) await rm(wanted, { force: true });
+  const [path, created] = await createNew(wanted);
+  await using file = created;
+  await writeFile(file, content).catch(async (error: unknown) => {
+    await rm(path);
+    throw error;
+  });
+  return path;
+}
+
+async function makeParents(folder: string, name: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  let parent = folder;
+  for (const part of name.split("/").slice(0, -1)) {
+    parent = join(parent, part);
+    await mkdir(parent).catch(allowExisting);
+    if (!(await lstat(parent)).isDirectory()) throw new Error(`${parent} is a link or a file, not a folder.`);
+  }
+}
+
+async function createNew(wanted: string): Promise<[string, FileHandle]> {
+  const { dir, name, ext } = parse(wanted);
+  for (let number = 1; ; number++) {
+    const path = number === 1 ? wanted : join(dir, `${name}-${number}${ext}`);
+    // `wx` also refuses a link, even one that points nowhere.
+    const file = await open(path, "wx").catch(allowExisting);
+    if (file) return [path, file];
+  }
+}
+
+function allowExisting(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== "EEXIST") throw error;
+}

@@ -1,0 +1,42 @@
+import { MANIFEST_FILE, sourceName, type ToolType } from "./manifest.ts";
+
+const TYPED_SOURCE = `from pydantic import BaseModel, Field
+
+
+class Input(BaseModel):
+    name: str = Field(description="Who to greet")
+
+
+class Output(BaseModel):
+    greeting: str
+
+
+def handler(input: Input) -> Output:
+    return Output(greeting=f"Hello, {input.name}")
+`;
+
+const generalSource = (name: string): string => `def ${name}(name: str) -> str:
+    """Greets someone by name."""
+    return f"Hello, {name}"
+`;
+
+const PROMPT_HINT = `# Without a prompt, the first push has one drafted; \`toolyard tools pull --force\` brings it here.
+# prompt: |
+#   When and how a model should call the tool.
+`;
+
+/** A tool that passes its test as it is, by file name. */
+export function starterFiles(name: string, type: ToolType): Record<string, string> {
+  const manifest = `name: "${name}"
+type: ${type}
+description: Greets someone by name
+pins: [] # such as humanize==4.12.3
+secrets: [] # names from \`toolyard secrets list\`, which become environment variables
+network: [] # such as api.example.com:443; only an admin's key can change this
+sample_input:
+  name: Ada
+`;
+  return type === "typed"
+    ? { [sourceName({ name })]: TYPED_SOURCE, [MANIFEST_FILE]: manifest }
+    : { [sourceName({ name })]: generalSource(name), [MANIFEST_FILE]: manifest + PROMPT_HINT };
+}

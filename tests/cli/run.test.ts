@@ -1,0 +1,52 @@
+import { readdir, symlink } from "node:fs/promises";
+import { expect, test } from "vitest";
+import { until } from "../support/index.ts";
+import { newShell } from "./shell.ts";
+
+test.concurrent("run takes inputs, saves files beside the user's, and exits as the code does", async (context) => {
+  const shell = await newShell(context);
+  await shell.write({
+    "job.sh": "cat; mkdir deep; cp data.csv deep/copy.csv; echo new > report.txt; exit 3",
+    "in/data.csv": "1,2",
+    "out/report.txt": "mine",
+  });
+  const command = "run job.sh --file in/data.csv --output out --stdin -";
+  expect(await shell.run(command, { stdin: "piped\n" })).toMatchObject({ code: 3, stdout: "piped\n" });
+  expect((await readdir(shell.path("out"))).sort()).toEqual(["deep", "report-2.txt", "report.txt"]);
+  expect([await shell.read("out/report.txt"), await shell.read("out/deep/copy.csv")]).toEqual(["mine", "1,2"]);
+});
+
+test.concurrent("even --force writes through no link in the output folder", async (context) => {
+  const shell = await newShell(context);
+  await shell.write({ "elsewhere/kept": "mine", "out/old": "mine" });
+  await symlink("../elsewhere", shell.path("out/folder"));
+  await symlink("../elsewhere/kept", shell.path("out/file"));
+  const stdin = "mkdir folder; echo new | tee folder/kept file old";
+  const { code, stderr } = await shell.run("run - --language sh --output out --force", { stdin });
+  expect([code, stderr]).toEqual([125, expect.stringContaining("folder/kept")]);
+  expect(await Promise.all(["elsewhere/kept", "out/file", "out/old"].map(shell.read))).toEqual([
+    "mine",
+    "new\n",
+    "new\n",
+  ]);
+});
+
+test.concurrent("output streams, and Ctrl-C cancels the job", async (context) => {
+  const shell = await newShell(context);
+  await shell.write({ "slow.py": "import time\nprint('begun\\x1b[2J')\ntime.sleep(100)" });
+  const { child, written, ended } = shell.start("run slow.py", { onTerminal: true });
+  await until(() => written.stdout.includes("begun\\u001b[2J"));
+  child.stdin.write("\x03");
+  expect((await ended).code).toBe(130);
+  await until(async () => (await shell.author.get("/v1/executions?status=cancelled")).body.data.length === 1);
+});
+
+test.concurrent("a timeout is 124, and Toolyard's own refusals are 125", async (context) => {
+  const shell = await newShell(context);
+  const [slow, unknown] = await Promise.all([
+    shell.run("run - --timeout 0.2 --json", { stdin: "while True: pass" }),
+    shell.run("run notes.json"),
+  ]);
+  expect([slow.code, JSON.parse(slow.stdout).status]).toEqual([124, "timed_out"]);
+  expect(unknown).toMatchObject({ code: 125, stderr: expect.stringContaining("--language") });
+});

@@ -4,10 +4,11 @@ import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { FLEET_KEY, startFleet } from "../tests/support/fleet.ts";
 import { postJson } from "./http.ts";
+import { callMany, sum, timed } from "./measure.ts";
+import { machineCpuMs, TICK_MS } from "./usage.ts";
 
 type Fleet = Awaited<ReturnType<typeof startFleet>>;
 
-const TICK_MS = 10;
 const sleeper = (seconds: number): string => `import time\ntime.sleep(${seconds})`;
 
 async function run({ urls }: Fleet, code: string): Promise<void> {
@@ -18,13 +19,7 @@ async function run({ urls }: Fleet, code: string): Promise<void> {
 
 /** Seconds that the jobs take. */
 async function runMany(fleet: Fleet, code: string, jobs: number, atOnce: number): Promise<number> {
-  const start = performance.now();
-  let left = jobs;
-  const caller = async (): Promise<void> => {
-    while (left-- > 0) await run(fleet, code);
-  };
-  await Promise.all(Array.from({ length: atOnce }, caller));
-  return (performance.now() - start) / 1000;
+  return (await timed(() => callMany(() => run(fleet, code), jobs, atOnce))) / 1000;
 }
 
 function processes({ gateways, executors, registries, natsNodes, mongo }: Fleet): [string, number | undefined][] {
@@ -35,17 +30,10 @@ function processes({ gateways, executors, registries, natsNodes, mongo }: Fleet)
   ];
 }
 
-const sum = (numbers: (string | number)[]): number => numbers.reduce<number>((total, it) => total + Number(it), 0);
 const cpuMs = (pid?: number): number =>
   sum(readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").slice(13, 15)) * TICK_MS;
 const memoryMiB = (pid?: number): number =>
   Math.round(Number(/RssAnon:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024);
-
-/** Without idle time and waiting for disks. */
-function machineCpuMs(): number {
-  const [, user = 0, nice = 0, system = 0, , , irq = 0, softirq = 0] = readFileSync("/proc/stat", "utf8").split(/\s+/);
-  return sum([user, nice, system, irq, softirq]) * TICK_MS;
-}
 
 const measurements: Record<string, () => Promise<void>> = {
   async scaling() {

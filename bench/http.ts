@@ -24,15 +24,19 @@ export function postJson<Answer>(url: string, key: string, body: unknown): Promi
     const chunks: Buffer[] = [];
     let received = 0;
     let head: RegExpExecArray | null = null;
-    connection.on("error", reject).on("data", (chunk: Buffer) => {
-      chunks.push(chunk);
-      received += chunk.length;
-      head ??= HEAD.exec(Buffer.concat(chunks).toString("latin1", 0, 4096));
-      if (!head || received < head[0].length + Number(head[2])) return;
-      sockets.push(connection.removeAllListeners("data").off("error", reject).unref());
-      const answer = Buffer.concat(chunks).toString("utf8", head[0].length);
-      if (Number(head[1]) < 300) resolve(JSON.parse(answer));
-      else reject(new Error(`HTTP ${head[1]}: ${answer}`));
-    });
+    const onClose = (): void => reject(new Error(`${host} closed the connection without an answer.`));
+    connection
+      .on("error", reject)
+      .on("close", onClose)
+      .on("data", (chunk: Buffer) => {
+        chunks.push(chunk);
+        received += chunk.length;
+        head ??= HEAD.exec(Buffer.concat(chunks).toString("latin1", 0, 4096));
+        if (!head || received < head[0].length + Number(head[2])) return;
+        sockets.push(connection.removeAllListeners("data").off("error", reject).off("close", onClose).unref());
+        const answer = Buffer.concat(chunks).toString("utf8", head[0].length);
+        if (Number(head[1]) < 300) resolve(JSON.parse(answer));
+        else reject(new Error(`HTTP ${head[1]}: ${answer}`));
+      });
   });
 }

@@ -60,6 +60,47 @@ test("files carry over between steps, and the newest of each name comes back", a
   expect(agents.told()).toMatch(/failed.*Exit code 3/s);
 });
 
+test("a file that a step removes stays removed", async () => {
+  const steps = [
+    "open('t', 'w'); open('out', 'w')",
+    "os.rename('t', 'u'); os.remove('out'); os.mkdir('out'); open('out/a', 'w')",
+    "print(sorted(os.listdir()))",
+  ];
+  await using agents = await startAgents([...steps.map((code) => runs(`import os\n${code}`)), ""]);
+  const answer = await agents.chat(await newKey(), "Go");
+  expect([Object.keys(answer.files).sort(), answer.steps[2].output]).toEqual([["out/a", "u"], "['out', 'u']\n"]);
+});
+
+test("a misplaced marker is pointed out, and code in the model's thoughts does not run", async () => {
+  await using agents = await startAgents([
+    "# execution: true\nprint(1)",
+    fenced("import os\n# execution: true"),
+    `<think>${runs("print(1)")}</think>\nIt is 1.`,
+  ]);
+  const { content, steps } = await agents.chat(await newKey(), "Go");
+  expect([content, steps]).toMatchObject([
+    "It is 1.",
+    Array(2).fill({ output: expect.stringContaining("first line inside") }),
+  ]);
+});
+
+test("calls without an index, arguments as an object and text in parts are understood", async () => {
+  const author = await newAuthor();
+  const { name } = await author.published(DOUBLE, {}, { n: 1 });
+  const calls = [1, 2].map((n) => ({
+    tool_calls: [{ id: `c${n}`, extra_content: n, function: { name, arguments: { n } } }],
+  }));
+  await using agents = await startAgents(({ messages }, response) => {
+    const deltas = messages.length === 2 ? calls : [{ content: [{ type: "text", text: "Done." }] }];
+    response.end(
+      deltas.map((delta) => `data: ${JSON.stringify({ choices: [{ delta, finish_reason: "stop" }] })}\n\n`).join(""),
+    );
+  });
+  const answer = await agents.chat(author, "Go", { agent_tools: [name] });
+  expect(answer).toMatchObject({ content: "Done.", steps: [{ output: '{"value":2}' }, { output: '{"value":4}' }] });
+  expect(agents.asked[1].messages[2].tool_calls).toMatchObject([{ extra_content: 1 }, { extra_content: 2 }]);
+});
+
 test("an attached typed tool is called at its pinned version, and corrected after bad arguments", async () => {
   const author = await newAuthor();
   const source = typedSource({ input: "n: int\nfactor: int", body: "return Output(value=input.n * input.factor)" });
@@ -119,7 +160,7 @@ test("turns, time and the output fed back are bounded, and what was made comes b
   const looped = await agents.chat(user, "Loop", { agent_max_turns: 3 });
   expect(looped).toMatchObject({
     finish_reason: "length",
-    content: expect.stringContaining("3 turns"),
+    content: expect.stringContaining("limit of turns (3)"),
     steps: { length: 3 },
   });
   expect(agents.told()).toMatch(/^.{16000,16200}end\nFiles/s);

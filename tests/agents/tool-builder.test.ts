@@ -47,6 +47,30 @@ test("a general tool is repaired from its test, and gets a drafted prompt", asyn
   });
 });
 
+test("a test that never calls the tool does not pass, and a later request goes on with the draft", async () => {
+  const author = await newAuthor();
+  const proposal = (check: string) =>
+    [
+      fenced("def halve(n): return n / 2"),
+      details({ name: "halve" }),
+      fenced(`from halve import halve\n${check}`),
+    ].join("\n");
+  await using agents = await startAgents([
+    "Which numbers?",
+    proposal("def test_it(): assert halve(2) == 1"),
+    proposal("assert halve(2) == 1"),
+  ]);
+  expect(await agents.chat(author, "Halve", BUILDER)).toMatchObject({ content: "Which numbers?", steps: [] });
+  const first = await agents.chat(author, "Halve", { ...BUILDER, agent_max_turns: 1 });
+  expect(first).toMatchObject({ tool: { passed: false }, content: expect.stringContaining("never called") });
+  const messages = [
+    { role: "user", content: "Halve" },
+    { role: "assistant", content: first.content },
+    { role: "user", content: "Fix it" },
+  ];
+  expect((await agents.chat(author, messages, BUILDER)).tool).toEqual({ ...first.tool, passed: true });
+});
+
 test("it gives up after its tries, and says so", async () => {
   const author = await newAuthor();
   await using agents = await startAgents(
@@ -56,7 +80,7 @@ test("it gives up after its tries, and says so", async () => {
   expect(answer).toMatchObject({
     finish_reason: "length",
     tool: { passed: false },
-    content: expect.stringContaining("2 tries"),
+    content: expect.stringContaining("does not work"),
   });
   expect((await author.post(`${TOOLS}/halve/publish`)).status).toBe(409);
 });

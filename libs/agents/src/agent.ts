@@ -8,7 +8,12 @@ const kept = <Schema extends z.ZodType>(schema: Schema): z.ZodOptional<z.ZodNull
   schema.nullish().describe("Kept for SLNG's clients; it has no effect");
 
 const agentFields = {
-  name: z.string().trim().min(1).max(200),
+  name: z
+    .string()
+    .trim()
+    .min(1)
+    .max(200)
+    .refine((name) => !["tools", "secrets"].includes(name), "is reserved"),
   system_prompt: z.string().max(256 * KiB),
   model: z.string().min(1).max(256).nullish().describe("What to ask the model server for, if not TOOLYARD_LLM_MODEL"),
   tool_refs: attachmentsSchema,
@@ -22,6 +27,20 @@ const agentFields = {
   tools: z.array(z.unknown()).max(0, "must be empty: attach tools with `tool_refs`").nullish(),
 };
 
+/** So that a client can send back what it has read. */
+const readOnly = z
+  .unknown()
+  .transform(() => undefined)
+  .optional()
+  .describe("Ignored");
+const readOnlyFields = {
+  id: readOnly,
+  owner: readOnly,
+  revision: readOnly,
+  created_at: readOnly,
+  updated_at: readOnly,
+};
+
 const fitsLimit = [
   (agent: object): boolean => JSON.stringify(agent).length <= MiB,
   { error: "must be at most 1 MiB", when: ({ issues }: { issues: unknown[] }): boolean => issues.length === 0 },
@@ -30,14 +49,15 @@ const fitsLimit = [
 export const newAgentSchema = z
   .strictObject({
     ...agentFields,
+    ...readOnlyFields,
     system_prompt: agentFields.system_prompt.default(""),
     tool_refs: agentFields.tool_refs.default([]),
   })
   .refine(...fitsLimit);
-export type AgentFields = z.output<typeof newAgentSchema>;
+export type AgentFields = Omit<z.output<typeof newAgentSchema>, keyof typeof readOnlyFields>;
 
 export const agentChangesSchema = z
-  .strictObject(agentFields)
+  .strictObject({ ...agentFields, ...readOnlyFields })
   .partial()
   .refine(...fitsLimit);
 

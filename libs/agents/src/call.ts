@@ -6,7 +6,7 @@ import { variablesSchema } from "./variables.ts";
 
 export const stepSchema = z.object({
   id: z.string(),
-  type: z.enum(["code", "call", "build", "test"]).describe("The last two are the Tool Builder's"),
+  type: z.enum(["code", "call", "build", "test", "prompt"]).describe("The last three are the Tool Builder's"),
   event: callEventNameSchema.optional().describe("What made a tool run that the model did not call"),
   tool: z.string().nullable(),
   input: z.string().describe("The code, or the arguments as JSON"),
@@ -14,6 +14,7 @@ export const stepSchema = z.object({
   output: z.string().describe("As the model read it. The execution has all of it"),
   execution_id: z.string().nullable(),
   files: z.array(producedFileSchema),
+  removed_files: z.array(z.string()).optional(),
   duration_ms: z.number(),
 });
 export type Step = z.output<typeof stepSchema>;

@@ -34,7 +34,7 @@ export const builtToolSchema = z.object({
 export type BuiltTool = z.output<typeof builtToolSchema>;
 
 export interface ChatEnding {
-  finish_reason: "stop" | "length";
+  finish_reason: "stop" | "length" | "content_filter";
   tokens: { prompt_tokens: number; completion_tokens: number };
   files: ProducedFile[];
   results: RichResult[];

@@ -13,6 +13,8 @@ export const modelSettings = {
   TOOLYARD_LLM_TIMEOUT_SECONDS: secondsSetting(120, "How long the model server may take to answer"),
 };
 
+const NO_KEY = "none";
+
 export interface Model {
   client: OpenAI;
   name: string;
@@ -23,7 +25,7 @@ export function connectToModel(settings: SettingsOf<typeof modelSettings>): Mode
   if (!settings.TOOLYARD_LLM_BASE_URL) return undefined;
   const client = new OpenAI({
     baseURL: settings.TOOLYARD_LLM_BASE_URL,
-    apiKey: settings.TOOLYARD_LLM_API_KEY ?? "none",
+    apiKey: settings.TOOLYARD_LLM_API_KEY ?? NO_KEY,
     organization: null,
     project: null,
     timeout: settings.TOOLYARD_LLM_TIMEOUT_SECONDS * 1000,
@@ -33,6 +35,7 @@ export function connectToModel(settings: SettingsOf<typeof modelSettings>): Mode
   return { client, name: settings.TOOLYARD_LLM_MODEL };
 }
 
+export type ModelChunk = Partial<OpenAI.ChatCompletionChunk>;
 export type ModelMessage = OpenAI.ChatCompletionMessageParam;
 
 /** The model's answer in chunks. The client's own timeout ends with the headers, so silence after them is timed here. */
@@ -40,7 +43,7 @@ export async function* streamAnswer(
   { client, name }: Model,
   request: Pick<OpenAI.ChatCompletionCreateParams, "messages" | "tools">,
   signal: AbortSignal,
-): AsyncGenerator<Partial<OpenAI.ChatCompletionChunk>> {
+): AsyncGenerator<ModelChunk> {
   try {
     const body = { ...request, model: name, stream: true, stream_options: { include_usage: true } } as const;
     const chunks = await client.chat.completions.create(body, { signal });
@@ -56,7 +59,7 @@ export async function* streamAnswer(
     if (isSilent) throw new APIConnectionTimeoutError();
   } catch (error) {
     signal.throwIfAborted();
-    const explained = explainModelError(error);
+    const explained = explainModelError(error, client);
     if (explained instanceof ToolyardError) throw explained;
     throw new ToolyardError("unavailable", `The model server's answer could not be read: ${(error as Error).message}`);
   }
@@ -64,7 +67,7 @@ export async function* streamAnswer(
 }
 
 /** Says what went wrong with a call of the model, and which setting to look at. */
-export function explainModelError(cause: unknown): unknown {
+export function explainModelError(cause: unknown, { apiKey }: OpenAI): unknown {
   if (cause instanceof APIConnectionTimeoutError) {
     return new ToolyardError(
       "deadline_exceeded",
@@ -80,11 +83,13 @@ export function explainModelError(cause: unknown): unknown {
   if (cause.status === 401 || cause.status === 403) {
     return new ToolyardError("unavailable", "The model server refused its key (TOOLYARD_LLM_API_KEY).");
   }
+  // The server may quote the request's key, and this goes to whoever chats.
+  const said = (apiKey && apiKey !== NO_KEY ? cause.message.replaceAll(apiKey, "***") : cause.message).slice(0, 300);
   if (cause.status === 404) {
     const cure = "Check the agent's model, TOOLYARD_LLM_MODEL and TOOLYARD_LLM_BASE_URL";
-    return new ToolyardError("unavailable", `The model was not found. ${cure}. (${cause.message.slice(0, 300)})`);
+    return new ToolyardError("unavailable", `The model was not found. ${cure}. (${said})`);
   }
   // Most often the conversation is too long for the model, which sending it again does not mend.
-  const code = cause.status === 400 ? "invalid_request" : "unavailable";
-  return new ToolyardError(code, `The model server failed: ${cause.message.slice(0, 300)}`);
+  const code = [400, 413, 422].includes(cause.status) ? "invalid_request" : "unavailable";
+  return new ToolyardError(code, `The model server failed: ${said}`);
 }

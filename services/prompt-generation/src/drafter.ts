@@ -126,7 +126,7 @@ export class Drafter {
       }
     } catch (error) {
       this.#signal.throwIfAborted();
-      faults = [ToolyardError.from(explainModelError(error)).message];
+      faults = [ToolyardError.from(explainModelError(error, model.client)).message];
     }
     return { warning: `The model's version was not used. ${faults.join(" ")}` };
   }

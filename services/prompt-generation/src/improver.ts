@@ -3,6 +3,8 @@ import type { Source } from "@toolyard/sources";
 import type { Description } from "@toolyard/tools";
 
 const SHOWN_SOURCE_BYTES = 24_000;
+/** Several times a long prompt. A small model can otherwise go on until the draft's time is up. */
+const MAX_TOKENS = 4000;
 
 const INSTRUCTIONS = `You improve the system prompt that teaches an AI agent to use a Python tool.
 Say precisely when to use the tool and when not to, and explain each argument with its allowed values.
@@ -36,7 +38,10 @@ export class Improver {
     if (faults.length > 0)
       this.#messages.push({ role: "user", content: `Mend this and answer again:\n${faults.join("\n")}` });
     const { client, name: model } = this.#model;
-    const answer = await client.chat.completions.create({ model, messages: this.#messages }, { signal });
+    const answer = await client.chat.completions.create(
+      { model, messages: this.#messages, max_completion_tokens: MAX_TOKENS },
+      { signal },
+    );
     const content = answer.choices?.[0]?.message?.content ?? "";
     this.#messages.push({ role: "assistant", content });
     // Models like to add a word before and after.

@@ -5,36 +5,43 @@ import type { Chat, Conclusion } from "../chat/chat.ts";
 import { Draft } from "./draft.ts";
 import { INSTRUCTIONS, type Proposal, readProposal } from "./proposal.ts";
 
+/** An answer names its draft in these words, by which a later request of the conversation finds it again. */
+const SAVED_AS = /(?<=saved as the draft `)[\w-]+/;
+const QUESTION = /^[^`]*\?\s*$/;
+
 /** Has the model write a tool, builds and tests it, and gives the errors back until it passes. */
 export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion> {
   const { means, order, dialogue, journal, signal } = chat;
-  const packages = means.jobs.presence.list(DEFAULT_POOL)[0]?.environment.packages ?? [];
-  dialogue.add(
-    "system",
-    [...order.instructions, INSTRUCTIONS[type], `Installed: ${packages.join(", ")}.`].join("\n\n"),
-  );
-  for (const { role, content } of order.messages) dialogue.add(role, content);
-
   const draft = new Draft(chat, type);
+  const earlier = order.messages
+    .flatMap(({ role, content }) => (role === "assistant" ? (SAVED_AS.exec(content) ?? []) : []))
+    .at(-1);
+  const source = earlier && (await draft.resume(earlier));
+  const packages = means.jobs.presence.list(DEFAULT_POOL)[0]?.environment.packages ?? [];
+  const background = [`Installed: ${packages.join(", ")}.`, source ? `The draft ${earlier} is now:\n${source}` : []];
+  dialogue.add("system", [order.instructions, INSTRUCTIONS[type], ...background].flat().join("\n\n"));
+  for (const { role, content } of order.messages) dialogue.add(role, content);
   let proposal: Proposal | undefined;
 
   /** Gives the step that failed, if one did. */
   async function attempt(text: string): Promise<Step | undefined> {
-    const read = async (): Promise<Proposal> => {
+    const build = async (): ReturnType<Draft["build"]> => {
       proposal = readProposal(text, type, proposal);
-      return proposal;
+      return draft.build(proposal);
     };
-    const built = await journal.step(
-      { type: "build", tool: draft.saved?.name ?? null, input: text },
-      async () => draft.build(await read()),
-      signal,
-    );
+    const built = await journal.step({ type: "build", tool: chat.built?.name ?? null, input: text }, build, signal);
     if (built.status !== "succeeded" || !proposal) return built;
     const current = proposal;
     const input = type === "code" ? JSON.stringify(current.sample_input) : current.test;
     const tested = await journal.step({ type: "test", tool: current.name, input }, () => draft.test(current), signal);
     if (tested.status !== "succeeded") return tested;
-    await draft.finish(current);
+    if (chat.built) chat.built.passed = true;
+    if (type !== "code")
+      await journal.step(
+        { type: "prompt", tool: current.name, input: current.description },
+        () => draft.draftPrompt(current),
+        signal,
+      );
     return undefined;
   }
 
@@ -43,13 +50,24 @@ export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion>
   for (let tried = 0; tried === 0 || (failed && tried < tries); tried++) {
     if (failed)
       dialogue.add("user", `The ${failed.type} failed:\n${failed.output}\n\nMend it, and send every block again.`);
-    failed = await attempt((await dialogue.ask()).text);
+    const { text } = await dialogue.ask();
+    if (tried === 0 && QUESTION.test(text)) {
+      chat.say(text);
+      return { finish_reason: "stop" };
+    }
+    failed = await attempt(text);
   }
 
-  const { saved } = draft;
-  if (failed) chat.say(`No working tool came of ${tries} tries. The last error:\n\n${failed.output}`);
-  else chat.say(`The tool ${saved?.name} builds, and passes the test that was written for it.`);
-  chat.endParagraph();
-  if (saved) chat.say(`It is saved as a draft. Read it, then publish it: POST /v1/agents/tools/${saved.name}/publish`);
-  return { finish_reason: failed ? "length" : "stop", tool: saved && { ...saved, passed: !failed } };
+  const name = chat.built?.name;
+  if (!failed) {
+    chat.say(
+      `The tool builds and passes its own test. It is saved as the draft \`${name}\`: read it, then publish it.`,
+    );
+    return { finish_reason: "stop" };
+  }
+  const left = name ? ` What there is so far does not work, and is saved as the draft \`${name}\`.` : "";
+  chat.say(
+    `The limit of tries (${tries}) was reached.${left} The last error:\n\n${failed.output.replace(/^/gm, "    ")}`,
+  );
+  return { finish_reason: "length" };
 }

@@ -10,7 +10,7 @@ const MAX_BLOCKS = 16;
 
 const COMMON = `You write a Python tool from the user's description. It will be built and tested in a sandbox, and you will be told of any error; then send every block again, mended.
 The tool has no network. Add exact pins to "dependencies", such as "humanize==4.12.3", only for packages that are not installed.
-Answer with exactly these blocks, as in this example of a tool that adds two numbers:`;
+Answer with exactly these blocks and no other text, as in this example of a tool that adds two numbers:`;
 
 export const INSTRUCTIONS: Record<ToolType, string> = {
   code: `${COMMON}
@@ -49,7 +49,7 @@ from add_numbers import add_numbers
 assert add_numbers(1, 2) == 3
 ${FENCE}
 
-The name is that of the function, and the last block tests it.`,
+Always write all three blocks: the function, the json with its name, and a test that imports it.`,
 };
 
 const detailsSchema = z.object({

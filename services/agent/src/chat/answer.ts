@@ -46,6 +46,7 @@ export async function answerChat(
     ? await means.containers.get({ workspace: caller.workspace, tool: containerId })
     : undefined;
   if (container) requireRunning(container, order.pool);
+  if (order.pool) means.jobs.executorFor(caller.workspace, order.pool);
   const place = { chat_id: order.id, call_id: call?.id ?? "", turn_at: Date.now() };
   const journal = new Journal(means, caller, place, order.messages.length, (step) => send({ step }));
   const files = await WorkingFiles.open(registry, caller.workspace, order.files, container ? [] : entries);
@@ -65,23 +66,34 @@ export async function answerChat(
       separator = answer && "\n\n";
     },
   };
+  function keepMessages(said: string): void {
+    const asked = order.messages.map((it) => (it === order.messages.at(-1) ? { ...it, files: order.files } : it));
+    if (call) journal.keepMessages(asked, said);
+  }
+
   try {
     const conclusion = await (order.builds ? buildTool(chat, order.builds) : takeTurns(chat)).catch(
       (error: unknown): Conclusion => {
-        if (!timeIsUp.signal.aborted) throw error;
+        if (!timeIsUp.signal.aborted) {
+          if (journal.hasSteps) keepMessages(`${answer}\n(This request was cut off.)`.trim());
+          throw error;
+        }
         chat.endParagraph();
         chat.say(tooLate);
         return { finish_reason: "length" };
       },
     );
-    const last = order.messages.length - 1;
-    if (call)
-      journal.keepMessages(
-        order.messages.map((it, index) => (index === last ? { ...it, files: order.files } : it)),
-        answer,
-      );
+    keepMessages(answer);
     await journal.kept();
-    send({ ending: { ...conclusion, tokens: dialogue.tokens, files: files.produced, results: chat.results } });
+    send({
+      ending: {
+        ...conclusion,
+        tool: chat.built,
+        tokens: dialogue.tokens,
+        files: files.produced,
+        results: chat.results,
+      },
+    });
   } finally {
     await journal.kept().catch(() => {});
   }

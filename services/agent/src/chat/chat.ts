@@ -1,4 +1,4 @@
-import type { ChatEnding, ChatOrder } from "@toolyard/agents";
+import type { BuiltTool, ChatEnding, ChatOrder } from "@toolyard/agents";
 import type { ContainerRecord, RichResult } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
 import type { Conversation } from "../events/conversation.ts";
@@ -16,6 +16,8 @@ export interface Chat {
   container: ContainerRecord | undefined;
   /** What its code has shown. */
   results: RichResult[];
+  /** The Tool Builder's draft, as far as it has got. */
+  built?: BuiltTool;
   journal: Journal;
   files: WorkingFiles;
   dialogue: Dialogue;
@@ -27,4 +29,4 @@ export interface Chat {
   endParagraph(): void;
 }
 
-export type Conclusion = Pick<ChatEnding, "finish_reason" | "tool">;
+export type Conclusion = Pick<ChatEnding, "finish_reason">;

@@ -1,8 +1,7 @@
 /** What Toolyard itself says to the model. */
-import { fillVariables, type Step } from "@toolyard/agents";
+import { clip, fillVariables, type Step } from "@toolyard/agents";
 import { DEFAULT_POOL, DEFAULT_TIMEOUT_SECONDS } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
-import { clip } from "../steps/journal.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { Chat } from "./chat.ts";
 

@@ -3,7 +3,7 @@ import { readBlocks } from "@toolyard/blocks";
 import { ToolyardError } from "@toolyard/errors";
 import { isJsonObject, type JsonObject, parseExact } from "@toolyard/exact-json";
 import { Triggers } from "../events/triggers.ts";
-import type { FunctionCall } from "../model/dialogue.ts";
+import type { FunctionCall } from "../model/turn-reader.ts";
 import { callTool } from "../steps/call-tool.ts";
 import { runBlocks } from "../steps/run-blocks.ts";
 import { type GivenTool, overridesOf, Toolbox } from "../tools/toolbox.ts";
@@ -11,7 +11,8 @@ import type { Chat, Conclusion } from "./chat.ts";
 import { codeFeedback, recount, systemPrompt } from "./context.ts";
 import { Prose } from "./prose.ts";
 
-const MARKED = /^[\s>]*(?:#|\/\/)\s*execution\s*:\s*true/im;
+const MARKED = /^(?:[ \t>]*|```.*)(?:#|\/\/) *execution *: *true/im;
+const MISPLACED = 'Nothing ran. Put the code in a fenced block, with "# execution: true" as the first line inside it.';
 
 /** Asks the model, does what it asks for, and tells it the result, until it asks for nothing. */
 export async function takeTurns(chat: Chat): Promise<Conclusion> {
@@ -36,15 +37,15 @@ export async function takeTurns(chat: Chat): Promise<Conclusion> {
   const maxTurns = Math.min(order.max_turns ?? Number.POSITIVE_INFINITY, means.settings.TOOLYARD_AGENT_MAX_TURNS);
   for (let turn = 0; turn < maxTurns; turn++) {
     const prose = new Prose(chat.say);
-    const { text, calls, isCutOff } = await dialogue.ask(definitions, (piece) => prose.write(piece));
+    const { text, calls, finish_reason } = await dialogue.ask(definitions, (piece) => prose.write(piece));
     for (const call of calls) dialogue.answerCall(call, await takeCall(chat, toolbox, triggers, call));
     const step = await takeCode(chat, toolbox, text);
-    if (step) dialogue.add("user", codeFeedback(step));
+    if (step) dialogue.add("user", codeFeedback(step) + toolbox.hintFor(step));
     else prose.finish();
-    if (!step && calls.length === 0) return { finish_reason: isCutOff ? "length" : "stop" };
+    if (!step && calls.length === 0) return { finish_reason };
     chat.endParagraph();
   }
-  chat.say(`Stopped: the agent used its ${maxTurns} turns before it had an answer.`);
+  chat.say(`Stopped: the agent reached its limit of turns (${maxTurns}) before it had an answer.`);
   return { finish_reason: "length" };
 }
 
@@ -57,8 +58,8 @@ async function takeCall(chat: Chat, toolbox: Toolbox, triggers: Triggers, call: 
     heading,
     async () => {
       const given = toolbox.function(call.name);
-      const values = { ...readArguments(call.arguments), ...overridesOf(given.attachment, conversation.variables) };
       called = given;
+      const values = { ...readArguments(call.arguments), ...overridesOf(given.attachment, conversation.variables) };
       return callTool(means, caller, given.tool, values, { request_id: order.request_id, pool: order.pool, signal });
     },
     signal,
@@ -82,12 +83,12 @@ function readArguments(json: string): JsonObject {
 async function takeCode(chat: Chat, toolbox: Toolbox, text: string): Promise<Step | undefined> {
   const limit = chat.means.settings.TOOLYARD_MAX_BLOCKS;
   const found = readBlocks(text, limit, { execute: false });
-  if (found.kind !== "blocks") {
-    if (found.kind === "no_block" || !MARKED.test(text)) return undefined;
-    const output = "message" in found ? found.message : `Nothing ran: a message may have ${limit} blocks.`;
+  if (found.kind !== "blocks" || !found.blocks.some(({ execute }) => execute)) {
+    if (!MARKED.test(text)) return undefined;
+    const tooMany = found.kind === "too_many_blocks" && `Nothing ran: a message may have ${limit} blocks.`;
+    const output = found.kind === "unclosed_fence" ? found.message : tooMany || MISPLACED;
     return chat.journal.step({ type: "code", tool: null, input: text }, async () => ({ status: "failed", output }));
   }
-  if (!found.blocks.some(({ execute }) => execute)) return undefined;
   const wanted = found.blocks.filter(({ execute, filename }) => execute || filename);
   const input = wanted.map(({ code }) => code).join("\n");
   return chat.journal.step(

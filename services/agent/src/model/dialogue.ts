@@ -1,25 +1,11 @@
-import { ToolyardError } from "@toolyard/errors";
-import { isJson } from "@toolyard/exact-json";
-import { randomHex } from "@toolyard/jobs";
 import { type Model, type ModelMessage, streamAnswer } from "@toolyard/models";
-import { KiB } from "@toolyard/settings";
 import type { FunctionDefinition } from "@toolyard/tools";
-
-/** Far more than models write in one turn, unless they are stuck. */
-const MAX_TURN_LENGTH = 256 * KiB;
-const MAX_CALLS = 32;
-
-export interface FunctionCall {
-  id: string;
-  name: string;
-  arguments: string;
-}
+import { type FunctionCall, TurnReader, wrongAnswer } from "./turn-reader.ts";
 
 export interface Turn {
   text: string;
   calls: FunctionCall[];
-  /** The model reached its limit of tokens. */
-  isCutOff: boolean;
+  finish_reason: "stop" | "length" | "content_filter";
 }
 
 /** The messages that a model has read and written in one request. */
@@ -29,6 +15,7 @@ export class Dialogue {
   readonly #model: Model;
   readonly #sampling: object;
   readonly #signal: AbortSignal;
+  #turns = 0;
 
   constructor(model: Model, sampling: object, signal: AbortSignal) {
     this.#model = model;
@@ -49,44 +36,17 @@ export class Dialogue {
 
   async ask(tools: FunctionDefinition[] = [], onText: (piece: string) => void = () => {}): Promise<Turn> {
     const request = { ...this.#sampling, messages: this.#messages, ...(tools.length > 0 && { tools }) };
-    const callsByIndex = new Map<number, FunctionCall>();
-    let [text, length] = ["", 0];
-    let finish: string | undefined;
-    let tokens = { prompt_tokens: 0, completion_tokens: 0 };
-    for await (const { choices, usage } of streamAnswer(this.#model, request, this.#signal)) {
-      const { delta, finish_reason } = choices?.[0] ?? {};
-      tokens = usage ?? tokens;
-      finish = finish_reason ?? finish;
-      const piece = (text ? delta?.content : delta?.content?.trimStart()) ?? "";
-      text += piece;
-      length += piece.length;
-      onText(piece);
-      for (const { index, id, function: part } of delta?.tool_calls ?? []) {
-        const call = callsByIndex.get(index) ?? { id: id || `call_${randomHex()}`, name: "", arguments: "" };
-        callsByIndex.set(index, call);
-        call.name ||= part?.name?.slice(0, 256) ?? "";
-        call.arguments += part?.arguments ?? "";
-        length += part?.arguments?.length ?? 0;
-      }
-      if (length > MAX_TURN_LENGTH) throw wrongAnswer(`went on past ${MAX_TURN_LENGTH} characters`);
-      if (callsByIndex.size > MAX_CALLS) throw wrongAnswer(`had more than ${MAX_CALLS} calls`);
-    }
-    const calls = [...callsByIndex.values()];
+    const turn = new TurnReader();
+    for await (const chunk of streamAnswer(this.#model, request, this.#signal)) onText(turn.read(chunk));
+    const { text, calls, finish, tokens } = turn;
     if (!finish) throw wrongAnswer("broke off, or was not a stream of chat completions (TOOLYARD_LLM_BASE_URL)");
-    if (length === 0 && calls.length === 0) throw wrongAnswer(`was empty (finish_reason "${finish}")`);
+    // After work has been done, a model may have nothing to add, and the work must not be lost with an error.
+    if (!text && calls.length === 0 && this.#turns === 0 && finish !== "length")
+      throw wrongAnswer(`was empty (finish_reason "${finish}")`);
+    this.#turns++;
     this.tokens.prompt_tokens += tokens.prompt_tokens ?? 0;
     this.tokens.completion_tokens += tokens.completion_tokens ?? 0;
-    const tool_calls = calls.map(({ id, name, arguments: json }) => ({
-      id,
-      type: "function" as const,
-      // Servers parse the past's arguments, and would refuse the whole request over broken ones.
-      function: { name, arguments: isJson(json) ? json : "{}" },
-    }));
-    this.#messages.push({ role: "assistant", content: text, ...(calls.length > 0 && { tool_calls }) });
-    return { text, calls, isCutOff: finish === "length" };
+    this.#messages.push(turn.message);
+    return { text, calls, finish_reason: finish === "length" || finish === "content_filter" ? finish : "stop" };
   }
-}
-
-function wrongAnswer(fault: string): ToolyardError {
-  return new ToolyardError("unavailable", `The model's answer ${fault}.`);
 }

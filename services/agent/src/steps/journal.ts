@@ -1,10 +1,11 @@
-import type { Entry, Step } from "@toolyard/agents";
+import { clip, type Entry, type Step } from "@toolyard/agents";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { randomHex } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
 import type { Means } from "../means.ts";
 
-export type StepOutcome = Pick<Step, "status" | "output"> & Partial<Pick<Step, "execution_id" | "files">>;
+export type StepOutcome = Pick<Step, "status" | "output"> &
+  Partial<Pick<Step, "execution_id" | "files" | "removed_files">>;
 type Heading = Pick<Step, "type" | "tool" | "input" | "event"> & { id?: string };
 
 interface Place {
@@ -69,10 +70,14 @@ export class Journal {
     }
   }
 
-  /** Only for a request that has its answer, so that sending a failed one again does not repeat its message. */
+  /** Not for a request that has failed before its first step, which a client may send again. */
   keepMessages(asked: Entry["message"][], answer: string): void {
     const entries = [...asked.entries(), [this.#nextIndex++, { role: "assistant", content: answer }] as const];
     this.#keep(entries.map(([index, message]) => ({ id: `message-${randomHex()}`, index, message })));
+  }
+
+  get hasSteps(): boolean {
+    return this.#writes.length > 0;
   }
 
   async kept(): Promise<void> {
@@ -87,11 +92,4 @@ export class Journal {
     write.catch(() => {});
     this.#writes.push(write);
   }
-}
-
-/** Errors come last, so the end is kept as well as the start. */
-export function clip(text: string, length: number): string {
-  if (text.length <= length) return text;
-  const half = Math.ceil(length / 2);
-  return `${text.slice(0, half)}\n[${text.length - 2 * half} characters left out]\n${text.slice(-half)}`.toWellFormed();
 }

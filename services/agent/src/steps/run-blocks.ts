@@ -20,7 +20,7 @@ export async function runBlocks(
   const origin = { workspace: caller.workspace, keyId: caller.id, pool: container?.pool ?? pool ?? DEFAULT_POOL };
   const result = await means.jobs.run(origin, job, { signal });
   throwIfUnfinished(result);
-  files?.addProduced(result.files);
+  files?.applyChanges(result);
   if (container) files?.markPlaced();
   results.push(...(result.transcript.results ?? []));
   const { status } = result;
@@ -29,5 +29,6 @@ export async function runBlocks(
     output: outputWithExitCode(result),
     execution_id: job.id,
     files: result.files,
+    removed_files: result.removed_files,
   };
 }

@@ -1,10 +1,12 @@
 import type { Entry } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
-import { type ProducedFile, pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
+import { type JobResult, type ProducedFile, pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
 import type { FileRecord, RegistryClient } from "@toolyard/rpc";
 
 /** As many as a job takes. */
 const MAX_FILES = 1000;
+
+const idsOf = ({ message, step }: Entry): string[] => message?.files ?? step?.files.map(({ id }) => id) ?? [];
 
 /** The files that each step of a chat starts with: the newest of each name. */
 export class WorkingFiles {
@@ -28,11 +30,17 @@ export class WorkingFiles {
           ? []
           : [...(await getRemaining(ids.slice(0, half))), ...(await getRemaining(ids.slice(half)))];
       });
-    const earlierIds = earlier.flatMap(({ message, step }) => message?.files ?? step?.files.map(({ id }) => id) ?? []);
+    const earlierIds = earlier.flatMap(idsOf);
     const [old, fresh] = await Promise.all([getRemaining(earlierIds.slice(-MAX_FILES)), get(named)]);
     requireDistinctPaths(fresh);
     const working = new WorkingFiles();
-    for (const file of [...old, ...fresh]) working.#idsByName.set(pathOfFile(file), file.id);
+    const oldById = new Map(old.map((file) => [file.id, file]));
+    const place = (file: FileRecord | undefined): unknown => file && working.#idsByName.set(pathOfFile(file), file.id);
+    for (const entry of earlier) {
+      for (const name of entry.step?.removed_files ?? []) working.#idsByName.delete(name);
+      for (const id of idsOf(entry)) place(oldById.get(id));
+    }
+    fresh.forEach(place);
     return working;
   }
 
@@ -54,7 +62,11 @@ export class WorkingFiles {
     this.#idsByName.clear();
   }
 
-  addProduced(files: ProducedFile[]): void {
+  applyChanges({ files, removed_files = [] }: JobResult): void {
+    for (const name of removed_files) {
+      this.#idsByName.delete(name);
+      this.#produced.delete(name);
+    }
     for (const file of files) {
       this.#idsByName.set(file.name, file.id);
       this.#produced.set(file.name, file);

@@ -1,4 +1,4 @@
-import { type Attachment, fillVariables, type Variables } from "@toolyard/agents";
+import { type Attachment, fillVariables, type Step, type Variables } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, mapStrings } from "@toolyard/exact-json";
 import type { Block } from "@toolyard/jobs";
@@ -74,7 +74,15 @@ export class Toolbox {
   }
 
   function(name: string): GivenTool {
-    return this.#functions.get(name) ?? refuse("function", name, this.#functions);
+    return this.#functions.get(name) ?? this.#refuse(name);
+  }
+
+  /** For code that has failed for want of a tool's header. */
+  hintFor({ tool, output }: Step): string {
+    const missing = /No module named '(\w+)'/.exec(output)?.[1] ?? "";
+    return !tool && this.#general.has(missing)
+      ? `\nTo import ${missing}, add the comment "# tool: ${missing}" at the top of the block.`
+      : "";
   }
 
   /** Sets each block to the version that was given, and says in which pool they must run, if in any. */
@@ -82,15 +90,18 @@ export class Toolbox {
     let pool: string | undefined;
     const pinned = blocks.map((block) => {
       if (!block.tool || !block.execute) return block;
-      const tool = this.#general.get(block.tool) ?? refuse("tool", block.tool, this.#general);
+      const tool = this.#general.get(block.tool) ?? this.#refuse(block.tool);
       pool ??= tool.pool || undefined;
       return { ...block, tool: `${tool.id}@${tool.version}` };
     });
     return { blocks: pinned, pool };
   }
-}
 
-function refuse(kind: string, name: string, given: Map<string, unknown>): never {
-  const known = [...given.keys()].join(", ") || "none";
-  throw new ToolyardError("not_found", `You have no ${kind} named "${name}", so nothing ran. You have: ${known}.`);
+  #refuse(name: string): never {
+    const [functions, general] = [this.#functions, this.#general].map(
+      (given) => [...given.keys()].join(", ") || "none",
+    );
+    const message = `You have no "${name}" to use in that way, so nothing ran. Functions to call: ${functions}. Tools for "# tool:" in a block: ${general}.`;
+    throw new ToolyardError("not_found", message);
+  }
 }

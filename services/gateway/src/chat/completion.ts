@@ -28,7 +28,7 @@ const usageSchema = z.object({
 });
 export type Usage = z.input<typeof usageSchema>;
 
-const finishSchema = z.enum(["stop", "length"]);
+const finishSchema = z.enum(["stop", "length", "content_filter"]);
 
 export const completionSchema = z.object({
   id: z.string(),

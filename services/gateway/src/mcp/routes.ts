@@ -9,7 +9,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { mayBeInexact, parseExact } from "@toolyard/exact-json";
-import type { FastifyRequest } from "fastify";
+import type { FastifyReply, FastifyRequest } from "fastify";
 import manifest from "../../package.json" with { type: "json" };
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -24,15 +24,26 @@ export function mcpRoutes(app: App, gateway: Gateway): void {
     createMcpHandler(({ authInfo }) => serverFor(gateway, authInfo?.extra?.request as FastifyRequest)),
   );
 
+  function admitOrigin({ headers }: FastifyRequest, { raw }: FastifyReply): void {
+    if (!validateOriginHeader(headers.origin, origins).ok) {
+      throw new ToolyardError("forbidden", "Pages of this origin may not call /mcp (TOOLYARD_MCP_ORIGINS).");
+    }
+    // Never with credentials: such a page brings a key of its own, and cannot use the console's cookie.
+    if (headers.origin) raw.setHeader("access-control-allow-origin", headers.origin).setHeader("vary", "origin");
+  }
+
+  app.options("/mcp", { config: { access: "public" }, schema: { hide: true } }, (request, reply) => {
+    admitOrigin(request, reply);
+    return reply.header("access-control-allow-headers", "authorization, *").code(204).send();
+  });
+
   app.route({
     method: ["POST", "GET", "DELETE"],
     url: "/mcp",
     config: { access: ["chat", "execute"], readJson: readMessage },
     schema: { hide: true },
     async handler(request, reply) {
-      if (!validateOriginHeader(request.headers.origin, origins).ok) {
-        throw new ToolyardError("forbidden", "Pages of this origin may not call /mcp (TOOLYARD_MCP_ORIGINS).");
-      }
+      admitOrigin(request, reply);
       if (request.method === "POST" && request.body === undefined)
         throw new ToolyardError("invalid_request", "The body is empty.");
       const { id, scopes } = request.caller;

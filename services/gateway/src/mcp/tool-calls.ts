@@ -1,4 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
+import { clip } from "@toolyard/agents";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
 import { type Entry, type Job, type JobResult, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
@@ -10,6 +11,8 @@ import { runForRequest } from "../http/jobs.ts";
 import { parseInput } from "../http/validation.ts";
 import { toResource } from "./resources.ts";
 import { generalCallSchema, outputSchemaOf, RUN_CODE, runCodeSchema } from "./tool-list.ts";
+
+const MAX_OUTPUT_LENGTH = 100_000;
 
 /** The function's name and its arguments come as data, so a key without `execute` runs no code of its own. */
 const CALL_FUNCTION = `import importlib, json, sys, types
@@ -69,5 +72,8 @@ function fromCall(tool: ResolvedTool, result: JobResult): CallToolResult {
 function fromBlocks(result: JobResult): CallToolResult {
   throwIfUnfinished(result);
   const links = result.files.map((file) => ({ type: "resource_link" as const, ...toResource(file) }));
-  return { isError: result.exit_code !== 0, content: [{ type: "text", text: outputWithExitCode(result) }, ...links] };
+  return {
+    isError: result.exit_code !== 0,
+    content: [{ type: "text", text: clip(outputWithExitCode(result), MAX_OUTPUT_LENGTH) }, ...links],
+  };
 }

@@ -40,6 +40,11 @@ export async function pinAttachments(
       const unknown = properties && !additionalProperties && names.find((name) => !Object.hasOwn(properties, name));
       if (unknown) refuse(field, `version ${version} of "${tool.name}" has no argument "${unknown}".`);
     }
+    const isAtStart = system?.triggers.every(({ event }) => event === "call_start");
+    const early = system?.arguments.find(
+      ({ source: { type } }) => isAtStart && (type === "tool_result" || type === "first_user_message"),
+    );
+    if (early) refuse("system.arguments", `there is no ${early.source.type} yet when a call starts.`);
     const given = [...overridden, ...fromEvent, ...Object.keys(JSON.parse(content.argument_defaults_json))];
     const lacking = system && (required as string[]).find((name) => !given.includes(name));
     if (lacking) refuse("system.arguments", `nothing gives "${tool.name}" its required argument "${lacking}".`);

@@ -166,6 +166,36 @@ test("a tool's block shares the files, and leaves no secret behind", async () =>
   expect((await box.python("print(x)")).output).toBe("1\n");
 });
 
+test("changes through a mapping, a mode or an open file are all saved", async () => {
+  const box = await newContainer();
+  await box.upload("append.py", "def append(): open('log', 'a').write('2')");
+  await box.python(
+    "import mmap, os\nlog = open('log', 'ab', 0)\nlog.write(b'1')\nf = open('m', 'w+b')\nf.truncate(1)\nm = mmap.mmap(f.fileno(), 1)\nm[0] = 65",
+  );
+  const { files } = await box.python("m[0] = 66");
+  expect((await box.get(`${CONTAINERS}/${box.id}/files/${files.m}/content`)).body).toBe("B");
+  expect((await box.python("m[0]")).files).toEqual({});
+  await box.python("# tool: append\nfrom append import append\nappend()");
+  expect((await box.python("log.write(b'3')\nprint(open('log').read())")).output).toBe("123\n");
+  expect(Object.keys((await box.python("os.chmod('log', 0o755)")).files)).toEqual(["log"]);
+});
+
+test("an upload during a job beats the job's change, which is still returned", async () => {
+  const box = await newContainer();
+  const blocks = [{ language: "sh", code: "echo job > both; echo waiting; sleep 60" }];
+  const { id } = (await box.post("/v1/executions", { container: box.id, blocks })).body;
+  const events = await fetch(`${sharedStack().urls.agent}/v1/executions/${id}/events`, {
+    headers: { authorization: `Bearer ${box.key}` },
+  });
+  for await (const chunk of events.body) if (Buffer.from(chunk).includes("waiting")) break;
+  await box.post(`${CONTAINERS}/${box.id}/files`, fileForm("both", "uploaded"));
+  const { files } = (await box.post(`/v1/executions/${id}/cancel`)).body;
+  expect([String(await download(files[0].id, box)), (await box.shell("cat both")).output]).toEqual([
+    "job\n",
+    "uploaded",
+  ]);
+});
+
 test("an idle container expires, and its files can still be fetched", async () => {
   const box = await newContainer({ expires_after: { anchor: "last_active_at", minutes: 0.05 } });
   await box.shell("echo kept > a");

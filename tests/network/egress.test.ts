@@ -143,6 +143,22 @@ return Output(value=errno.errorcode[code])`;
   await until(() => received === 3_000_000);
 });
 
+test("a slow server gets all that was sent before the block ended", async () => {
+  let received = 0;
+  const slowly = (socket) => setTimeout(() => socket.on("data", ({ length }) => (received += length)), 2500);
+  using sink = await serve(createServer(slowly));
+  const admin = await newAdmin();
+  const body = `socket.create_connection(("localhost", ${sink.port})).sendall(bytes(5_000_000))\nreturn Output(value=1)`;
+  await admin.test(
+    (
+      await admin.built(typedSource({ prelude: "import socket", body }), {
+        network: { allow: [`localhost:${sink.port}`] },
+      })
+    ).id,
+  );
+  await until(() => received === 5_000_000);
+});
+
 test("no rule opens the platform's own servers", async () => {
   const admin = await newAdmin();
   const registryPort = fleet.registries[0].settings.TOOLYARD_REGISTRY_LISTEN.split(":")[1];
@@ -166,9 +182,7 @@ test("by default a name is not even looked up, and the note says which rule is m
   const user = await newAuthor();
   const { output } = await user.run(fenced('import socket\nsocket.gethostbyname("unlisted.invalid")'));
   expect(output).toMatch(/TOOLYARD_POOL_NETWORK lacks the rule "unlisted.invalid:PORT".*gaierror/s);
-  expect((await user.run(fenced("pip install humanize", "sh"))).output).toContain(
-    "no network access to a package index",
-  );
+  expect((await user.run(fenced("pip install humanize", "sh"))).output).toContain('lacks the rule "pypi.org:PORT"');
   expect(
     (await user.post(TOOLS, { name: "a", tool_type: "code", network: { allow: ["https://a.com"] } })).body.detail,
   ).toContain("a host and a port");

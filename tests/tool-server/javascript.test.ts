@@ -23,6 +23,10 @@ test("its blocks import each other, and share their files with Python", async ()
   expect([output, Object.keys(files)]).toEqual(["8\n", ["n", "twice.ts"]]);
 });
 
+test("output is whole after process.exit", async () => {
+  expect((await runCode(fenced('console.log("x".repeat(3e5));\nprocess.exit(0);', "js"))).output).toHaveLength(300_001);
+});
+
 test("it has the same limits", async () => {
   expect((await runCode(fenced("for (;;);", "js"), { autogen_timeout: 0.5 })).exitCode).toBe(124);
   const { usage } = await runCode(fenced("for (const kept = []; ; ) kept.push(Buffer.alloc(2 ** 27, 1));", "js"));

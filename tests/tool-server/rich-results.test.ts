@@ -23,7 +23,7 @@ test.for(["", "import matplotlib; matplotlib.use('Agg')", "import sys; sys.modul
 
 test("display() gives typed entries, and prints no base64", async () => {
   const code = `import pandas, PIL.Image
-display(pandas.DataFrame({"n": [2**60, 1], "x": [0.5, None], "l": [[1], "é"]}, index=["a", "b"]), PIL.Image.new("RGB", (2, 2)), {"a": 1})
+display(pandas.DataFrame({"n": [2**60, 1], "x": [1.234e-14, None], "l": [[1], b"\\xff"]}, index=["a", "b"]), PIL.Image.new("RGB", (2, 2)), {"a": 1})
 from IPython.display import HTML, display
 display(HTML("<b>hi</b>"), pandas.Series(range(5000)))`;
   const { output, usage } = await runCode(fenced(code));
@@ -33,8 +33,8 @@ display(HTML("<b>hi</b>"), pandas.Series(range(5000)))`;
       columns: ["n", "x", "l"],
       index: ["a", "b"],
       rows: [
-        ["1152921504606846976", 0.5, "[1]"],
-        [1, null, "é"],
+        ["1152921504606846976", 1.234e-14, "[1]"],
+        [1, null, "b'\\xff'"],
       ],
     },
     { type: "image", filename: "image-1.png", file_id: expect.stringMatching(/^file-/) },

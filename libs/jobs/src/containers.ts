@@ -35,6 +35,10 @@ export interface ContainerEntry {
   executable?: boolean | undefined;
   source: "user" | "assistant";
   created_at: number;
+  /** Its id among the produced files of the job that wrote it. */
+  file_id?: string | undefined;
+  /** For an upload: the revision that it made. */
+  revision?: number;
 }
 
 export interface ContainerChanges {
@@ -42,6 +46,8 @@ export interface ContainerChanges {
   removed: string[];
   /** The job that made them. */
   job_id?: string | undefined;
+  /** A later upload beats the job's change, whose content is still among its produced files. */
+  seen_revision?: number;
 }
 
 export interface HeldState {

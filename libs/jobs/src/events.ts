@@ -117,6 +117,7 @@ export const completedEventSchema = z.object({
     .describe("Why Toolyard refused or lost the job. Code that fails is not an error"),
   blocks: z.array(blockResultSchema).describe("One entry for each block that ran"),
   files: z.array(producedFileSchema),
+  removed_files: z.array(z.string()).optional().describe("Those of its input files or its container's that are gone"),
   tools: z.array(toolUseSchema).default([]),
   refusals: z.array(refusalSchema).optional().describe("Connections that no rule allowed"),
   container: z.object({ id: z.string(), variables_lost: z.boolean() }).optional(),

@@ -4,6 +4,7 @@ import functools
 import io
 import itertools
 import json
+import math
 import os
 import re
 import sys
@@ -38,22 +39,24 @@ def _show(value: Any) -> None:
 
 def _table(frame: Any) -> dict[str, object]:
     part = frame.iloc[:_MOST_ROWS, :_MOST_COLUMNS]
-    rows = json.loads(part.to_json(orient="values", date_format="iso", double_precision=15, default_handler=str))
     return {
         "type": "table",
         "columns": [str(name) for name in part.columns],
         "index": [str(label) for label in part.index],
-        "rows": [[_exact(cell) for cell in row] for row in rows],
+        "rows": [[_cell(value) for value in row] for row in part.itertuples(index=False, name=None)],
         "total_rows": frame.shape[0],
         "total_columns": frame.shape[1],
     }
 
 
-def _exact(cell: object) -> object:
-    """Cells are plain values, and most readers of JSON would round a larger integer."""
-    if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False)
-    return str(cell) if isinstance(cell, int) and abs(cell) > 2**53 else cell
+def _cell(value: Any) -> object:
+    """What JSON cannot hold exactly, such as a very large integer or infinity, becomes text."""
+    if sys.modules["pandas"].isna(value) is True:
+        return None
+    if type(value).__module__ == "numpy" and value.ndim == 0 and value.dtype.kind in "biuf":
+        value = value.item()
+    is_exact = (isinstance(value, int) and abs(value) <= 2**53) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_exact else str(value)
 
 
 def _representation(value: object, kind: str) -> Any:
@@ -135,6 +138,8 @@ def _fall_back_on_more_fonts(text: Any) -> None:
     def set_text_and_fonts(self: object, s: object) -> None:
         if not fallbacks and _NEEDS_MORE_FONTS.search(str(s)):
             fallbacks.extend(f"{_FONTS}/{name}" for name in sorted(os.listdir(_FONTS)))
+            # Such code often names a font of its author's own machine, which no longer matters.
+            sys.modules["logging"].getLogger("matplotlib.font_manager").setLevel("ERROR")
         set_text(self, s)
 
     if find_fonts:

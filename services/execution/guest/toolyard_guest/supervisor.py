@@ -3,7 +3,6 @@
 import os
 import select
 import signal
-import time
 from contextlib import suppress
 from typing import NoReturn
 
@@ -19,8 +18,6 @@ from .working_folder import WorkingFolder
 
 # Waiting this long before reading turns many small writes into one frame.
 _GATHER_OUTPUT_SECONDS = 0.002
-# For what a block has sent on the network just before its end.
-_LINGER_SECONDS = 1.5
 _EVERYONE = -1
 
 
@@ -36,7 +33,7 @@ class Supervisor:
         self._folder = WorkingFolder(policy["working_folder"])
         self._output = BlockOutput(channel)
         self._has_failed_write = False
-        self._is_halted = False
+        self._is_halted = self._was_stopped = False
         self._exiting_pid: int | None = None
         self._kernel: Runner | None = None
         self._next_runner: Runner | None = Runner(self._output.runner_fds, preloaded)
@@ -53,9 +50,8 @@ class Supervisor:
                 case "run" if not self._has_failed_write:
                     self._run(order, body)
                 case "collect":
-                    # They stay halted until the next block, if there is one, and die with the sandbox.
-                    _signal(_EVERYONE, signal.SIGSTOP)
-                    self._is_halted, self._has_failed_write = True, False
+                    self._halt()
+                    self._has_failed_write = False
                     self._folder.send(self._channel, order["limits"])
                 case "tunnel":
                     self._tunnels.obey(order, body)
@@ -80,6 +76,7 @@ class Supervisor:
         if self._is_halted:
             _signal(_EVERYONE, signal.SIGCONT)
             self._is_halted = False
+        self._was_stopped = False
         if order.get("separates_streams"):
             self._output.separate_streams()
         self._tunnels.has_loopback_rules = order.get("network") == "loopback"
@@ -92,7 +89,7 @@ class Supervisor:
             ending = Ending(1, 0, 0)
         else:
             ending = self._await_ending(pid, -pid if order.get("is_in_container") else _EVERYONE)
-        if order.get("network"):
+        if order.get("network") and not self._was_stopped:
             self._linger()
         self._output.forward()
         self._output.forward_shown()
@@ -120,7 +117,7 @@ class Supervisor:
         """Background processes may hold the pipe for ever, so only the block's own process counts."""
         is_flooding = False
         while True:
-            self._obey_at_once(pid, block_processes)
+            self._was_stopped |= self._obey_at_once(pid, block_processes)
             events = [self._signals_fd, self._channel.fd, *self._tunnels.read_fds()]
             sinks = self._tunnels.write_fds()
             readable, writable, _ = select.select(events + self._output.read_fds, sinks, [])
@@ -134,22 +131,29 @@ class Supervisor:
             self._tunnels.pump(readable, writable)
 
     def _linger(self) -> None:
-        deadline = time.monotonic() + _LINGER_SECONDS
-        while (left := deadline - time.monotonic()) > 0:
-            self._obey_at_once(0, 0)
+        """Delivers what the block has sent just before its end. That counts towards its time."""
+        self._halt()
+        while not self._obey_at_once(0, 0):
             events = [self._channel.fd, *self._tunnels.read_fds()]
-            readable, _, _ = select.select(events, [], [], left if self._tunnels.is_sending() else 0)
+            readable, _, _ = select.select(events, [], [], None if self._tunnels.is_sending() else 0)
             if not readable:
                 return
             if self._channel.fd in readable:
                 self._channel.read_available()
             self._tunnels.pump(readable, [])
 
-    def _obey_at_once(self, pid: int, block_processes: int) -> None:
-        """Takes out of the queue the orders that cannot wait for the block's end. A pid of 0 is no block."""
+    def _halt(self) -> None:
+        """The job's processes stay halted until the next block, if there is one, and die with the sandbox."""
+        _signal(_EVERYONE, signal.SIGSTOP)
+        self._is_halted = True
+
+    def _obey_at_once(self, pid: int, block_processes: int) -> bool:
+        """Takes the orders that cannot wait, and says if one was to stop. A pid of 0 is no block."""
+        has_stopped = False
         received = self._channel.received
         for _ in range(len(received)):
             order, body = frame = received.popleft()
+            has_stopped |= order["type"] == "stop"
             if order["type"] == "tunnel":
                 self._tunnels.obey(order, body)
             elif order["type"] != "stop":
@@ -163,6 +167,7 @@ class Supervisor:
                 if not _signal(block_processes, number):
                     _signal(pid, number)
         self._channel.flush()
+        return has_stopped
 
     def _read_signal(self, pid: int) -> Ending | None:
         number, sender, value = linux.read_signal(self._signals_fd)

@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterator
 
+from .mapped_files import MappedFiles
 from .secret_search import holds_secret
 from .wire import CHUNK_BYTES, Channel, Message
 
@@ -21,6 +22,7 @@ class WorkingFolder:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self._mapped = MappedFiles(path)
         self._placed: dict[str, tuple[int, ...]] = {}
 
     def write(self, order: Message, content: bytes) -> None:
@@ -30,7 +32,7 @@ class WorkingFolder:
         if not order["append"]:
             if kind != "removed" and (folder := os.path.dirname(path)) and not os.access(folder, os.F_OK):
                 os.makedirs(folder)
-            _make_way(path, kind)
+            _make_way(path, kind, order["executable"])
         if kind == "removed":
             if not order["returned"]:
                 self._placed.pop(path, None)
@@ -58,14 +60,16 @@ class WorkingFolder:
         sent_files = sent_bytes = 0
         left_out: _LeftOut = {}
         is_transfer, secrets = wanted.get("transfer"), wanted.get("secrets")
-        if is_transfer == "changes":
+        mapped = self._mapped.changed() if is_transfer == "changes" and self._placed else set()
+        if is_transfer == "changes" or wanted.get("removals"):
             for path in list(self._placed):
-                if not path.startswith("/") and not os.access(path, os.F_OK, follow_symlinks=False):
+                if not path.startswith("/") and _is_gone(path, as_file=not is_transfer):
                     channel.send({"type": "file", "path": path, "kind": "removed"})
                     del self._placed[path]
         for path, status in _entry_at(wanted["only"]) if "only" in wanted else self._entries(left_out):
             is_file = stat.S_ISREG(status.st_mode)
-            if not (is_file or is_transfer) or (is_transfer != "all" and self._placed.get(path) == _version(status)):
+            is_unchanged = self._placed.get(path) == _version(status) and path not in mapped
+            if not (is_file or is_transfer) or (is_transfer != "all" and is_unchanged):
                 continue
             if is_file and not status.st_mode & stat.S_IRUSR:
                 os.chmod(path, 0o600)
@@ -110,11 +114,16 @@ class WorkingFolder:
             folders += reversed(subfolders)
 
 
-def _make_way(path: str, kind: str) -> None:
+def _make_way(path: str, kind: str, is_executable: bool) -> None:
     """An earlier block may have left a link or a pipe by this name."""
     if not os.access(path, os.F_OK, follow_symlinks=False):
         return
-    if not stat.S_ISDIR(os.lstat(path).st_mode):
+    mode = os.lstat(path).st_mode
+    if stat.S_ISREG(mode) and kind == "file":
+        # In place, since a container's Python may hold it open.
+        os.chmod(path, 0o755 if is_executable else 0o644)
+        os.truncate(path, 0)
+    elif not stat.S_ISDIR(mode):
         os.unlink(path)
     elif kind == "removed":
         importlib.import_module("shutil").rmtree(path)
@@ -134,6 +143,10 @@ def _append(path: str, content: bytes, is_executable: bool) -> None:
         os.close(fd)
 
 
+def _is_gone(path: str, as_file: bool) -> bool:
+    return not any(not as_file or stat.S_ISREG(status.st_mode) for _, status in _entry_at(path))
+
+
 def _entry_at(path: str) -> list[_Entry]:
     try:
         return [(path, os.lstat(path))]
@@ -142,7 +155,7 @@ def _entry_at(path: str) -> list[_Entry]:
 
 
 def _version(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_ino, status.st_size, status.st_mtime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode & stat.S_IXUSR
 
 
 def _send_entry(channel: Channel, path: str, status: os.stat_result) -> None:

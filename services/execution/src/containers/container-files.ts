@@ -5,7 +5,6 @@ import {
   MAX_CONTAINER_ENTRIES,
   MAX_CONTAINER_PATH_BYTES,
   newContainerEntry,
-  pathInsideFolder,
 } from "@toolyard/jobs";
 import { objectKeys } from "@toolyard/store";
 import type { RunContext } from "../jobs/attempt.ts";
@@ -14,6 +13,7 @@ import type { ProducedFiles } from "../jobs/produced-files.ts";
 import { Uploads } from "../jobs/uploads.ts";
 import type { FileLimit, LeftOutFiles } from "../sandbox/messages.ts";
 import type { Collection, FileLimits, Sandbox } from "../sandbox/sandbox.ts";
+import { LEAVES_THE_FOLDER } from "../sandbox/transfer.ts";
 
 type Entries = Map<string, ContainerEntry>;
 
@@ -27,6 +27,8 @@ export class ContainerFiles {
   lastJobId: string | undefined;
   readonly #context: ContainerContext;
   readonly #holding: { workspace: string; id: string; executor: string; epoch: number };
+  /** The uploads up to this revision are among the saved files. */
+  #seenRevision = 0;
   #saved: Entries = new Map();
   /** What the sandbox has been given. It is the same map as `#saved` while the two agree. */
   #placed: Entries = new Map();
@@ -43,6 +45,7 @@ export class ContainerFiles {
     this.lastJobId ??= last_job_id;
     if (revision === this.revision) return;
     this.revision = revision;
+    this.#seenRevision = revision;
     this.#saved = new Map(entries.map((entry) => [entry.path, entry]));
   }
 
@@ -75,19 +78,22 @@ export class ContainerFiles {
   /** Saves what a job has changed, and makes its produced files of that. */
   async save(sandbox: Sandbox, job_id: string, produced: ProducedFiles): Promise<Collection | undefined> {
     const { settings, store } = this.#context;
-    const changes: ContainerChanges = { put: [], removed: [], job_id };
+    const changes: ContainerChanges = { put: [], removed: [], job_id, seen_revision: this.#seenRevision };
     const uploads = new Uploads();
     const leftOut = new LeftOut();
     let count = this.#saved.size;
     this.lastJobId = job_id;
-    const collection = await sandbox.collect(this.limits, async ({ path, kind, target, executable }, content) => {
+    const collection = await sandbox.collect(this.limits, async ({ kind, target, executable, ...found }, content) => {
+      const path = found.path.toWellFormed();
       const known = this.#saved.get(path);
       const isFit =
-        pathInsideFolder(path) === path && Buffer.byteLength(path + (target ?? "")) <= MAX_CONTAINER_PATH_BYTES;
+        !LEAVES_THE_FOLDER.test(path) && Buffer.byteLength(path + (target ?? "")) <= MAX_CONTAINER_PATH_BYTES;
       if (kind === "removed") {
-        if (!known) return;
-        changes.removed.push(path);
-        count--;
+        if (known) {
+          changes.removed.push(path);
+          await produced.noteRemoved(path);
+          count--;
+        }
       } else if (!isFit) leftOut.add("path_length", path);
       else if (!known && count >= MAX_CONTAINER_ENTRIES) leftOut.add("entries", path);
       else if (kind !== "folder" || known?.kind !== kind) {
@@ -110,7 +116,7 @@ export class ContainerFiles {
     for (const [index, file] of changes.put.filter(({ kind }) => !kind).entries()) {
       if (index >= settings.TOOLYARD_MAX_RETURNED_FILES) leftOut.add("files", file.path);
       else if (file.bytes > settings.TOOLYARD_MAX_FILE_BYTES) leftOut.add("file_bytes", file.path);
-      else await produced.addCopy(file.path, this.#keyOf(file), file.bytes);
+      else file.file_id = await produced.addCopy(file.path, this.#keyOf(file), file.bytes);
     }
     if (changes.put.length + changes.removed.length > 0) await this.#change(changes);
     return { ...collection, leftOut: [...collection.leftOut, ...leftOut.entries] };

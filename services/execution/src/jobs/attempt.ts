@@ -58,6 +58,7 @@ export interface Outcome {
   tools?: ToolUse[];
   returned?: Returned;
   results?: RichResult[] | undefined;
+  removed_files?: string[] | undefined;
   cases?: CaseResult[];
 }
 

@@ -38,6 +38,7 @@ export class BlocksRun {
       file_bytes: context.settings.TOOLYARD_MAX_FILE_BYTES,
       // Sparse files and hard links can add up to more than the folder holds.
       total_bytes: context.settings.TOOLYARD_JOB_FOLDER_BYTES,
+      removals: attempt.job.files.length > 0,
     };
   }
 
@@ -159,7 +160,9 @@ export class BlocksRun {
     const { job, output, produced, container } = this.#attempt;
     const collection = await (container
       ? container.files.save(sandbox, job.id, produced)
-      : sandbox.collect(this.#fileLimits, ({ path }, content) => produced.add(path, content)));
+      : sandbox.collect(this.#fileLimits, ({ path, kind }, content) =>
+          kind === "removed" ? produced.noteRemoved(path, content) : produced.add(path, content),
+        ));
     if (!collection) {
       container?.reset();
       await produced.discardUnreported();
@@ -171,7 +174,14 @@ export class BlocksRun {
     this.#noteLeftOut([...(collection?.leftOut ?? []), ...leftOut]);
     if (this.#shown.note) output.note(this.#shown.note);
     const results = this.#shown.read(files, this.#secrets);
-    return { status: statusOf(verdict), exit_code: verdict.exitCode, blocks: this.#blocks, files, results };
+    return {
+      status: statusOf(verdict),
+      exit_code: verdict.exitCode,
+      blocks: this.#blocks,
+      files,
+      results,
+      removed_files: produced.removed,
+    };
   }
 
   #noteLeftOut(entries: LeftOutFiles): void {

@@ -24,10 +24,9 @@ const SHELL: Language = {
   findsFilesByItsPath: /dirname.{0,4}\$\{?(?:0|BASH_SOURCE)/,
 };
 const JAVASCRIPT: Language = {
-  tags: ["js", "javascript"],
+  tags: ["js", "javascript", "node"],
   extensions: ["js", "mjs", "cjs"],
   program: "node",
-  options: ["--use-openssl-ca"],
   findsFilesByItsPath: /__(?:dir|file)name|import\.meta|["'`]\.\.?\//,
 };
 const TYPESCRIPT: Language = {
@@ -35,7 +34,7 @@ const TYPESCRIPT: Language = {
   tags: ["ts", "typescript"],
   extensions: ["ts", "mts", "cts"],
   // By default Node refuses enums and namespaces.
-  options: ["--use-openssl-ca", "--experimental-transform-types", "--disable-warning=ExperimentalWarning"],
+  options: ["--experimental-transform-types", "--disable-warning=ExperimentalWarning"],
 };
 export const LANGUAGES = [PYTHON, SHELL, JAVASCRIPT, TYPESCRIPT];
 

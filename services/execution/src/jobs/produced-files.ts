@@ -10,6 +10,7 @@ const MAX_NAMES_BYTES = 512 * KiB;
 
 /** Stores the files of one attempt at a job, several at a time. */
 export class ProducedFiles {
+  removed: string[] | undefined;
   readonly #store: Store;
   readonly #workspace: string;
   readonly #newId: (index: number) => string;
@@ -17,6 +18,7 @@ export class ProducedFiles {
   readonly #uploads = new Uploads();
   readonly #unnamed: string[] = [];
   #namesBytes = 0;
+  #removedBytes = 0;
   #added = 0;
   /** With several cases, the files of the earlier ones. */
   #reported = 0;
@@ -38,9 +40,19 @@ export class ProducedFiles {
     }
   }
 
-  async addCopy(path: string, objectKey: string, bytes: number): Promise<void> {
+  async noteRemoved(path: string, content: AsyncIterable<Buffer> | Buffer[] = []): Promise<void> {
+    for await (const _ of content);
+    this.#removedBytes += Buffer.byteLength(JSON.stringify(path));
+    if (this.#removedBytes > MAX_NAMES_BYTES / 4) return;
+    this.removed ??= [];
+    this.removed.push(path);
+  }
+
+  /** Gives the new file's id. */
+  async addCopy(path: string, objectKey: string, bytes: number): Promise<string | undefined> {
     const file = this.#name(path, bytes);
     if (file) await this.#uploads.add([], () => this.#store.copy(objectKey, objectKeys.file(this.#workspace, file.id)));
+    return file?.id;
   }
 
   #name(path: string, bytes = 0): ProducedFile | undefined {

@@ -40,7 +40,9 @@ export function poolGrant(settings: ExecutionSettings, onlyHosts?: string[]): Gr
     variables:
       index && allows(rules, index)
         ? { ...pipVariables(settings), PIP_USER: "1", PIP_NO_WARN_SCRIPT_LOCATION: "0" }
-        : {},
+        : settings.TOOLYARD_PYTHON_INDEX_URL
+          ? { PIP_INDEX_URL: indexUrl(settings) }
+          : {},
   };
 }
 
@@ -65,7 +67,6 @@ function pipVariables(settings: ExecutionSettings): Record<string, string> {
   const url = new URL(indexUrl(settings));
   const plain = url.protocol === "http:" && { PIP_TRUSTED_HOST: url.host };
   return {
-    PIP_NO_INDEX: "0",
     PIP_INDEX_URL: url.href,
     PIP_RETRIES: "1",
     PIP_PROGRESS_BAR: "off",

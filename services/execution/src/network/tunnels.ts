@@ -124,7 +124,14 @@ export class Tunnels implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    for (const id of this.#tunnels.keys()) this.#close(id);
+    for (const [id, { isWriting, opened }] of this.#tunnels) {
+      // A server must not take a stream that was cut short for a whole one.
+      if (isWriting)
+        void opened
+          .then((server) => (server as Partial<Socket> | undefined)?.resetAndDestroy?.())
+          .finally(() => this.#close(id));
+      if (!isWriting) this.#close(id);
+    }
   }
 }
 

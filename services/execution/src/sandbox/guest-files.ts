@@ -11,7 +11,7 @@ const FONTS = ["SC", "KR", "Devanagari", "Bengali", "Tamil", "Thai"];
 
 /** Copies the guest into the cache: the sandbox's user may not be able to read it where Toolyard is installed. */
 export function prepareGuestFiles(cache: string): Promise<string> {
-  const files = globSync(["**/*.py", "bin/*", "etc/*"], { cwd: GUEST_SOURCE }).sort();
+  const files = globSync(["**/*.py", "site/*.cjs", "bin/*", "etc/*"], { cwd: GUEST_SOURCE }).sort();
   const digest = createHash("sha256").update(FONTS.join());
   for (const file of files) digest.update(file).update(readFileSync(join(GUEST_SOURCE, file)));
   return ensureCachedFolder(join(cache, `guest-${digest.digest("hex").slice(0, 16)}`), async (draft) => {

@@ -38,7 +38,9 @@ export const SANDBOX_VARIABLES = {
   SSL_CERT_FILE: CERTIFICATES,
   REQUESTS_CA_BUNDLE: CERTIFICATES,
   CURL_CA_BUNDLE: CERTIFICATES,
-  PIP_NO_INDEX: "1",
+  NODE_OPTIONS: `--use-openssl-ca --require=${GUEST}/site/node-start.cjs`,
+  // A refusal will not be different the next time.
+  PIP_RETRIES: "0",
   PIP_DISABLE_PIP_VERSION_CHECK: "1",
 };
 

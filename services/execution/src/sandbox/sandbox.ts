@@ -30,6 +30,8 @@ export interface FileLimits {
   only?: string;
   /** For another sandbox: folders and links too, and either everything or the changes and removals. */
   transfer?: "all" | "changes";
+  /** Also names the placed files that are gone. They come first, and do not count as files. */
+  removals?: boolean;
   /** Files that hold one of these are left out. */
   secrets?: string[];
 }
@@ -51,6 +53,7 @@ const SIGKILL = 9;
 /** How long the supervisor gets to end a job and so save its files, before the whole sandbox is killed. */
 const STOP_GRACE_MS = 3000;
 const INTERRUPT_GRACE_MS = 1000;
+const MAX_PLACED_FILES = 2000;
 const COLLECT_SILENCE_MS = 30_000;
 
 /** One job's sandbox. Orders are carried out in turn, so they can be sent ahead of the answers. */
@@ -177,7 +180,11 @@ export class Sandbox implements Disposable {
         yield frame.body;
       }
     }
-    for (let files = 0; frame?.type === "file" && files < limits.files; files++) await onFile(frame, content());
+    const mostEntries = limits.files + (limits.removals ? MAX_PLACED_FILES : 0);
+    for (let files = 0, entries = 0; frame?.type === "file" && entries < mostEntries; entries++) {
+      if (frame.kind !== "removed" && ++files > limits.files) break;
+      await onFile(frame, content());
+    }
     return frame?.type === "collected" ? { leftOut: frame.left_out, ...(unwritable && { unwritable }) } : undefined;
   }
 

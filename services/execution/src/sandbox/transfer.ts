@@ -2,6 +2,7 @@ import type { Collection, FileLimits, Sandbox } from "./sandbox.ts";
 
 /** As many as a working folder can hold, and as many again that were removed. */
 const MAX_ENTRIES = 200_000;
+export const LEAVES_THE_FOLDER = /^\/|(?:^|\/)\.\.(?:\/|$)/;
 
 /** Only the working folder's files cross from one sandbox to another, and only as bytes through the executor. */
 export function transferFiles(
@@ -13,7 +14,7 @@ export function transferFiles(
   const limits = { files: MAX_ENTRIES, file_bytes: folderBytes, total_bytes: folderBytes, ...wanted };
   return from.collect(limits, async ({ path, ...entry }, content) => {
     // A sandbox is not trusted to stay inside the other's working folder.
-    if (/^\/|(?:^|\/)\.\.(?:\/|$)/.test(path)) for await (const _ of content);
+    if (LEAVES_THE_FOLDER.test(path)) for await (const _ of content);
     else await to.writeStream(path, content, { ...entry, returned: wanted.transfer === "changes" });
   });
 }

@@ -35,7 +35,7 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
   }
 
   async function findFile(workspace: string, { id, file_id }: z.output<typeof params>): Promise<ContainerEntry> {
-    const file = (await listFiles(workspace, id)).find((entry) => entry.id === file_id);
+    const file = (await listFiles(workspace, id)).find((entry) => [entry.id, entry.file_id].includes(file_id));
     if (!file)
       throw new ToolyardError(
         "not_found",

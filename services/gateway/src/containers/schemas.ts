@@ -27,7 +27,10 @@ const settings = {
   network_policy: z
     .discriminatedUnion("type", [
       z.strictObject({ type: z.literal("disabled") }),
-      z.strictObject({ type: z.literal("allowlist"), allowed_domains: listOf(z.string().max(253), 200) }),
+      z.strictObject({
+        type: z.literal("allowlist"),
+        allowed_domains: listOf(z.string().regex(/^[^\s:/]{1,253}$/, "must be a host, without a port"), 200),
+      }),
     ])
     .optional()
     .describe("Narrows the pool's rules"),

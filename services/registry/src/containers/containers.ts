@@ -92,19 +92,25 @@ export class Containers {
     throw new ToolyardError("rate_limited", message, { retryAfterSeconds: 30 });
   }
 
-  async #change(request: Request, { put, removed, job_id }: ContainerChanges): Promise<number> {
+  async #change(request: Request, changes: ContainerChanges): Promise<number> {
     const { workspace, id, executor, epoch, max_bytes } = request;
     for (;;) {
       const container = await this.#get(request);
       if (executor && (container.holder !== executor || container.epoch !== epoch)) {
         throw new ToolyardError("unavailable", "The container has gone to another executor.");
       }
+      const { job_id, seen_revision = container.revision } = changes;
+      const revision = container.revision + 1;
+      const unseen = new Set(container.entries.flatMap((it) => ((it.revision ?? 0) > seen_revision ? it.path : [])));
+      const put = changes.put
+        .filter(({ path }) => !unseen.has(path))
+        .map((it) => (executor ? it : { ...it, revision }));
+      const removed = changes.removed.filter((path) => !unseen.has(path));
       if (!executor && put.length > 0) requireRunning(toRecord(container));
       const gone = new Set([...removed, ...put.map(({ path }) => path)]);
       const entries = [...container.entries.filter(({ path }) => !gone.has(path)), ...put];
       if (!job_id && put.length > 0) checkUpload(container.entries, put, entries, max_bytes);
 
-      const revision = container.revision + 1;
       const written = await this.#containers.updateOne(
         { _id: id, revision: container.revision, ...(executor && { holder: executor, epoch }) },
         [
@@ -120,9 +126,8 @@ export class Containers {
       );
       if (written.matchedCount === 0) continue;
       if (!executor) await this.#bus.announce(subjects.changed("container"), { workspace, id });
-      const stale = container.entries.filter(
-        (old) => gone.has(old.path) && !old.kind && !put.some((it) => it.id === old.id),
-      );
+      const kept = new Set(entries.map((it) => it.id));
+      const stale = [...container.entries, ...changes.put].filter((it) => !it.kind && !kept.has(it.id));
       // What this misses goes with the container.
       this.#store.removeAll(stale.map((old) => objectKeys.containerFile(workspace, id, old.id))).catch(() => {});
       return revision;

@@ -1,0 +1,2 @@
+// Node would otherwise drop what does not fit the pipe at `process.exit`, and leave the pipe non-blocking if it is killed.
+for (const stream of [process.stdout, process.stderr]) stream._handle?.setBlocking?.(true);

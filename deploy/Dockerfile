@@ -5,6 +5,7 @@ RUN apt-get update \
   && apt-get install --yes --no-install-recommends ca-certificates curl fonts-dejavu-core media-types netbase tini \
   && rm -rf /var/lib/apt/lists/*
 ENV TOOLYARD_RUNTIME=/opt/runtime TOOLYARD_CACHE=/var/cache/toolyard PATH=/opt/runtime/bin:$PATH
+ENV TOOLYARD_CONSOLE_FOLDER=/var/cache/toolyard/console
 WORKDIR /app
 
 FROM base AS build
@@ -12,6 +13,7 @@ COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
 COPY environment.yml ./
 RUN micromamba env create --yes --quiet --root-prefix /tmp/mamba --prefix "$TOOLYARD_RUNTIME" --file environment.yml
 COPY . .
+RUN npm ci && npm exec --no --workspace apps/console -- vite build --outDir "$TOOLYARD_CONSOLE_FOLDER"
 RUN npm ci --omit=dev && node scripts/prepare-cache.ts && chmod -R a+rX /app
 
 FROM base

@@ -2,6 +2,7 @@
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { ensureConsole } from "./console.js";
 import { ensurePackages } from "./packages.js";
 import { findProgram, run, SetUpError } from "./programs.js";
 import { ensureRuntime } from "./runtime.js";
@@ -29,7 +30,7 @@ export async function setUp() {
     PATH: [join(runtime, "bin"), PATH].join(delimiter),
   };
   await ensurePackages(ROOT, environment);
-  return environment;
+  return { ...environment, TOOLYARD_CONSOLE_FOLDER: await ensureConsole(ROOT, cache, environment) };
 }
 
 /**

@@ -97,7 +97,10 @@ export type NewTool = z.output<typeof newToolSchema>;
 export const toolChangesSchema = z
   .strictObject(draftFields)
   .partial()
-  .extend({ expected_revision: z.int().optional().describe("Refuses the edit if the draft has changed since") });
+  .extend({
+    expected_revision: z.int().optional().describe("Refuses the edit if the draft has changed since"),
+    publish: z.literal(false).optional().describe("Keeps an edit of a general tool from going live"),
+  });
 export type ToolChanges = z.output<typeof toolChangesSchema>;
 
 const flag = (fallback: boolean): z.ZodDefault<z.ZodType<boolean, string>> => z.stringbool().default(fallback);
@@ -105,7 +108,7 @@ const flag = (fallback: boolean): z.ZodDefault<z.ZodType<boolean, string>> => z.
 /** A form's list: JSON, or separated by commas or lines. */
 function formList<Item>(list: z.ZodType<Item[], string[]>): z.ZodType<Item[] | undefined, string | undefined> {
   const split = (text: string): string[] =>
-    text.split(/[,\n]/).map((item) => item.replace(/^[\s["]+|[\s"]+\]?\s*$|^\]$/g, ""));
+    text.split(/[,\n]/).map((item) => item.replace(/^[\s[\]"]+|[\s"]+\]?\s*$/g, ""));
   return z
     .string()
     .transform((text) => split(text).filter(Boolean))

@@ -52,21 +52,19 @@ async function saveGeneral(api: Api, local: LocalTool, before: Tool | undefined)
   const form = asForm({
     name: manifest.name,
     description,
-    // An edit of a draft that equals the live version is published at once. The space keeps them apart until the edit.
-    system_prompt: system_prompt && `${system_prompt} `,
+    system_prompt,
     generate_prompt: !system_prompt,
-    // The comma makes an empty list count, since an empty field is taken as not given.
-    dependencies: `${dependencies},`,
-    declared_secrets: `${declared_secrets},`,
+    dependencies: JSON.stringify(dependencies),
+    declared_secrets: JSON.stringify(declared_secrets),
     replace: true,
     publish: false,
     file: new File([source], basename(sourcePath)),
   });
   const uploaded = (await dataOf(api.POST("/v1/agents/tools/upload", form))).tools[0] as Tool;
-  return update(api, uploaded, { ...changedFields(manifest, uploaded), system_prompt });
+  return update(api, uploaded, changedFields(manifest, uploaded));
 }
 
 function update(api: Api, { id, revision }: Tool, fields: ToolFields): Promise<Tool> {
-  const body = { ...fields, expected_revision: revision };
+  const body = { ...fields, expected_revision: revision, publish: false as const };
   return dataOf(api.PATCH("/v1/agents/tools/{id}", { params: { path: { id } }, body }));
 }

@@ -47,7 +47,8 @@ export async function streamForm(
     if (part.type === "field") {
       if (part.valueTruncated)
         throw new ToolyardError("too_large", `The field "${part.fieldname}" is larger than 256 KiB.`);
-      const text = typeof part.value === "string" ? part.value : JSON.stringify(part.value);
+      // Forms send each line break as CRLF, whatever was typed.
+      const text = typeof part.value === "string" ? part.value.replaceAll("\r\n", "\n") : JSON.stringify(part.value);
       // A list may come as a repeated field.
       texts.set(part.fieldname, texts.has(part.fieldname) ? `${texts.get(part.fieldname)}\n${text}` : text);
     } else if (hasFile || part.fieldname !== "file") throw needsOneFile();

@@ -45,6 +45,7 @@ export async function editTool(
     };
   }
   const updated = await updateTool(registry, caller, tool._id, fields, prepared);
+  if (fields.publish === false) return updated;
   // After a rollback, or over an unpublished upload, an edit of something else must not put the draft's code live.
   const wasLive = isPublished(tool) && tool.live_version === tool.published_count;
   return wasLive || (tool.published_count > 0 && fields.code_src !== undefined)

@@ -1,0 +1,60 @@
+import { notifications } from "@mantine/notifications";
+import { asForm, dataOf } from "@toolyard/client";
+import { api } from "../api.ts";
+
+export interface UploadValues {
+  name: string;
+  description: string;
+  unzip: boolean;
+  enable_by_default: boolean;
+  replace: boolean;
+  dependencies: string[];
+  declared_secrets: string[];
+}
+
+export function nameOf({ name }: File): string {
+  return /^([A-Za-z]\w*)\.\w+$/.exec(name)?.[1] ?? "";
+}
+
+/** Of several files, one that is refused is skipped. Without a prompt, the server drafts one for each tool. */
+export async function uploadTools(
+  files: File[],
+  values: UploadValues,
+  system_prompt: string | undefined,
+): Promise<void> {
+  const { dependencies, declared_secrets, name, description, ...options } = values;
+  const shared = {
+    ...options,
+    dependencies: dependencies.join(),
+    declared_secrets: declared_secrets.join(),
+    system_prompt,
+    generate_prompt: !system_prompt,
+  };
+  const added: string[] = [];
+  const skipped: string[] = [];
+  for (const file of files) {
+    try {
+      const result = await dataOf(
+        api.POST(
+          "/v1/agents/tools/upload",
+          asForm({ ...shared, ...(files.length === 1 && { name, description }), file }),
+        ),
+      );
+      added.push(...result.tools.map((tool) => tool.name));
+      skipped.push(...result.skipped.map((it) => `${it.name}: ${it.reason}`));
+    } catch (error) {
+      if (files.length === 1) throw error;
+      skipped.push(`${file.name}: ${(error as Error).message}`);
+    }
+  }
+  if (added.length === 0) throw new Error(skipped.join("\n"));
+  notifications.show({ message: `Added ${added.join(", ")}.`, color: "green" });
+  if (skipped.length === 0) return;
+  notifications.show({
+    title: "Some files were skipped",
+    message: skipped.join("\n"),
+    color: "yellow",
+    autoClose: false,
+    style: { whiteSpace: "pre-line" },
+  });
+}

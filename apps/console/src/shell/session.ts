@@ -1,0 +1,15 @@
+import { useQuery } from "@tanstack/react-query";
+import { type Answer, dataOf } from "@toolyard/client";
+import { api, SESSION_QUERY } from "../api.ts";
+
+export type Session = Answer<"getSession">;
+
+/** Null when nobody is signed in, and undefined until that is known. */
+export function useSession(): Session | null | undefined {
+  const queryFn = (): Promise<Session | null> => dataOf(api.GET("/v1/session")).catch(() => null);
+  return useQuery({ queryKey: SESSION_QUERY, queryFn, staleTime: Number.POSITIVE_INFINITY }).data;
+}
+
+export function useScope(scope: string): boolean {
+  return useSession()?.scopes.includes(scope) ?? false;
+}

@@ -8,7 +8,7 @@ from .preload import Preloaded
 
 # These look at, or change, how the interpreter imports, or count its objects.
 _INSPECTS_THE_INTERPRETER = re.compile(
-    rb"sys\.(?:modules|meta_path|path_hooks)|from sys import .*modules|builtins\.__import__"
+    rb"sys\.(?:modules|meta_path|path_hooks|getrefcount)|from sys import .*modules|builtins\.__import__"
     rb"|gc\.(?:get_objects|get_referrers|get_freeze_count)|__subclasses__\(\)\[|RLIMIT_(?:AS|DATA)"
     rb"|pip[\"', ]+install"
 )

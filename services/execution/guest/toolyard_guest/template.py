@@ -1,7 +1,6 @@
 """A template imports libraries and forks spares. No job's data ever reaches it."""
 
 import _socket
-import gc
 import os
 import select
 import signal
@@ -13,6 +12,7 @@ from .confinement import Confinement, limit_template
 from .dress_rehearsal import dress_rehearsal
 from .handover import SUPERVISOR_SIGNALS
 from .preload import Preloaded, preload
+from .settled_heap import settle_heap
 from .supervisor import Supervisor
 from .tunnels import Tunnels
 from .wire import Channel, Message
@@ -45,9 +45,7 @@ class _Template:
         self._signals = linux.open_signal_queue(SUPERVISOR_SIGNALS)
 
     def serve(self) -> NoReturn:
-        # Without this, each job's first collection would walk, and so copy, every page of the libraries.
-        gc.collect()
-        gc.freeze()
+        settle_heap()
         self._learn_hot_pages()
         while True:
             self._control.flush()

@@ -7,6 +7,9 @@ import { DRAFT_VERSION } from "./references.ts";
 /** The event that announces a change can be missed, so no answer is trusted for longer than this. */
 const LIFETIME_MS = 30_000;
 
+const keyOf = ({ workspace, key_id, tool, version, tool_type }: ToolQuery): string =>
+  JSON.stringify([workspace, key_id, tool, version, tool_type]);
+
 /** Keeps the registry's answers about tools, so that a warm call does not wait for it. */
 export class ToolCache<Answer extends object> implements Disposable {
   readonly #answers = new LRUCache<string, { workspace: string; answer: Promise<Answer> }>({
@@ -26,13 +29,15 @@ export class ToolCache<Answer extends object> implements Disposable {
   get(query: ToolQuery): Promise<Answer> {
     // A draft is asked for rarely, and changes often.
     if (query.draft_hash || query.version === DRAFT_VERSION) return this.#ask(query);
-    const key = JSON.stringify([query.workspace, query.key_id, query.tool, query.version, query.tool_type]);
-    const known = this.#answers.get(key);
-    if (known) return known.answer;
-    const entry = { workspace: query.workspace ?? "", answer: this.#ask(query) };
+    return this.#answers.get(keyOf(query))?.answer ?? this.remember(query, this.#ask(query));
+  }
+
+  remember(query: ToolQuery, answer: Promise<Answer>): Promise<Answer> {
+    const key = keyOf(query);
+    const entry = { workspace: query.workspace ?? "", answer };
     this.#answers.set(key, entry);
-    entry.answer.catch(() => this.#answers.peek(key) === entry && this.#answers.delete(key));
-    return entry.answer;
+    answer.catch(() => this.#answers.peek(key) === entry && this.#answers.delete(key));
+    return answer;
   }
 
   /** Also forgets the questions under way, whose answers may be from before the change. */

@@ -36,6 +36,7 @@ export function containerRoutes(app: App, gateway: Gateway): void {
       const container: ContainerRecord = JSON.parse(
         (await containers.CreateContainer({ workspace, key_id, json })).json,
       );
+      void gateway.containers.remember({ workspace, tool: container.id }, Promise.resolve(container));
       if (body.file_ids.length === 0) return toContainer(container);
       await copyFilesIn(gateway, workspace, container, body.file_ids).catch(async (error: unknown) => {
         await containers.DeleteContainer({ workspace, key_id, id: container.id });

@@ -77,13 +77,14 @@ export class Containers {
     const _id = `cntr_${orderedHex()}`;
     const times = { created_at: now, last_active_at: now, expires_at: now + settings.idle_minutes * 60_000 };
     const container = { _id, workspace, ...settings, ...times, epoch: 0, revision: 0, entries: [] };
-    await Promise.all([
-      this.#containers.insertOne(container),
+    // The journal is written in order, so waiting for the audit entry puts both on disk with one flush.
+    await this.#containers.insertOne(container, { writeConcern: { w: 1, journal: false } });
+    const [running] = await Promise.all([
+      // Counted afterwards, so that requests at the same moment cannot all pass.
+      this.#containers.countDocuments({ workspace, expires_at: { $gt: now } }),
       this.#audit.record({ id: key_id, workspace }, "container.created", [_id]),
     ]);
-    // Counted afterwards, so that requests at the same moment cannot all pass.
-    if ((await this.#containers.countDocuments({ workspace, expires_at: { $gt: now } })) <= this.#limit)
-      return container;
+    if (running <= this.#limit) return container;
     await Promise.all([
       this.#containers.deleteOne({ _id }),
       this.#audit.record({ id: key_id, workspace }, "container.refused", [_id]),

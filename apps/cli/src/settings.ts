@@ -17,6 +17,8 @@ export const upSettings = {
     .max(65_535)
     .optional()
     .describe("For the NATS that `up` runs; by default, a free one"),
-  TOOLYARD_CACHE: z.string().describe("Downloaded programs and environments; by default, toolyard in XDG_CACHE_HOME"),
+  TOOLYARD_CACHE: z
+    .string()
+    .describe("Downloaded programs and environments; the launcher defaults it to toolyard in XDG_CACHE_HOME"),
   TOOLYARD_RUNTIME: z.string().describe("The conda environment of environment.yml; the launcher sets this"),
 };

@@ -57,11 +57,13 @@ export type CallDetail = z.output<typeof callDetailSchema>;
 
 export const callEventSchema = z.object({
   v: versionSchema,
-  event: callEventNameSchema,
-  call_id: z.string(),
-  agent_id: z.string(),
-  key_id: z.string(),
-  source_attachment_id: z.string().optional(),
+  event: callEventNameSchema.describe("What has happened"),
+  call_id: z.string().describe("The call's id"),
+  agent_id: z.string().describe("The call's agent"),
+  key_id: z
+    .string()
+    .describe("The key that sent the chat request; for `call_start` and `call_end`, the one that started the call"),
+  source_attachment_id: z.string().optional().describe("The attachment whose tool succeeded or failed"),
   execution_id: z.string().nullish().describe("The run that succeeded or failed"),
 });
 export type CallEvent = z.output<typeof callEventSchema>;

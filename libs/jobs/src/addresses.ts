@@ -7,8 +7,10 @@ import { subjects } from "./subjects.ts";
 const INTERVAL_MS = 30_000;
 
 export const addressesEventSchema = z.object({
-  service: z.string(),
-  addresses: z.array(z.object({ host: z.string(), port: z.int() })),
+  service: z.string().describe("The service that sends this"),
+  addresses: z
+    .array(z.object({ host: z.string(), port: z.int() }))
+    .describe("Where it listens, and the servers that it uses"),
 });
 export type AddressesEvent = z.output<typeof addressesEventSchema>;
 

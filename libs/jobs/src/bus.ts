@@ -7,7 +7,7 @@ import { z } from "zod";
 import { inboxOf } from "./permissions.ts";
 
 export const busSettings = {
-  TOOLYARD_NATS_URL: z.string().describe("NATS servers, separated by commas"),
+  TOOLYARD_NATS_URL: z.string().describe("NATS servers, separated by commas. Without it, `up` runs one"),
   TOOLYARD_NATS_USER: z.string().describe("The NATS user"),
   TOOLYARD_NATS_PASSWORD: z.string().describe("The NATS user's password"),
   ...tlsSettings,

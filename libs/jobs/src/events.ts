@@ -1,15 +1,18 @@
 import { z } from "zod";
 import { versionSchema } from "./job.ts";
 
-export const startedEventSchema = z.object({ v: versionSchema, id: z.string(), attempt: z.int() });
+const jobId = z.string().describe("The job's id");
+const attempt = z.int().describe("Which start of the job this is, from 1");
+
+export const startedEventSchema = z.object({ v: versionSchema, id: jobId, attempt });
 export type StartedEvent = z.output<typeof startedEventSchema>;
 
 export const outputEventSchema = z.object({
   v: versionSchema,
-  id: z.string(),
-  attempt: z.int(),
+  id: jobId,
+  attempt,
   sequence: z.int().describe("Counts from 0 in each attempt. These events are not stored, so one can be missed"),
-  text: z.string(),
+  text: z.string().describe("The next piece"),
 });
 export type OutputEvent = z.output<typeof outputEventSchema>;
 
@@ -77,7 +80,8 @@ export const refusalSchema = z.object({
 });
 export type Refusal = z.output<typeof refusalSchema>;
 
-const streams = { stdout: z.string().optional(), stderr: z.string().optional() };
+const stream = z.string().optional().describe("With `separate_streams`");
+const streams = { stdout: stream, stderr: stream };
 
 export const caseResultSchema = z.object({
   status: terminalStatusSchema,
@@ -94,8 +98,8 @@ export type CaseResult = z.output<typeof caseResultSchema>;
 export const transcriptSchema = z.object({
   output: z.string().describe("Standard output and error in the order written, with Toolyard's notes"),
   ...streams,
-  results: z.array(richResultSchema).optional(),
-  cases: z.array(caseResultSchema).optional(),
+  results: z.array(richResultSchema).optional().describe("What the code has shown"),
+  cases: z.array(caseResultSchema).optional().describe("One entry for each of the job's cases"),
   job_json: z.string().nullable().describe("The job as it was sent"),
   returned: returnedSchema.optional().describe("What a call of a tool gave, apart from what it printed"),
 });
@@ -103,28 +107,31 @@ export type Transcript = z.output<typeof transcriptSchema>;
 
 export const completedEventSchema = z.object({
   v: versionSchema,
-  id: z.string(),
-  request_id: z.string().optional(),
-  label: z.string().optional(),
-  pool: z.string(),
-  key_id: z.string(),
-  attempt: z.int(),
-  status: terminalStatusSchema,
+  id: jobId,
+  request_id: z.string().optional().describe("As in the job"),
+  label: z.string().optional().describe("As in the job"),
+  pool: z.string().describe("The pool that it was sent to"),
+  key_id: z.string().describe("The key that sent it"),
+  attempt: z.int().describe("The attempt that this result is from; 0 if it was cancelled in the queue"),
+  status: terminalStatusSchema.describe("How the job ended"),
   exit_code: z.int().nullable().describe("Null when the job was cancelled, lost or refused"),
   error: z
     .object({ code: z.string(), message: z.string() })
     .nullable()
     .describe("Why Toolyard refused or lost the job. Code that fails is not an error"),
   blocks: z.array(blockResultSchema).describe("One entry for each block that ran"),
-  files: z.array(producedFileSchema),
+  files: z.array(producedFileSchema).describe("What it produced; download each from `/v1/files/{id}/content`"),
   removed_files: z.array(z.string()).optional().describe("Those of its input files or its container's that are gone"),
-  tools: z.array(toolUseSchema).default([]),
+  tools: z.array(toolUseSchema).default([]).describe("The tools that it used"),
   refusals: z.array(refusalSchema).optional().describe("Connections that no rule allowed"),
-  container: z.object({ id: z.string(), variables_lost: z.boolean() }).optional(),
+  container: z
+    .object({ id: z.string(), variables_lost: z.boolean() })
+    .optional()
+    .describe("The container that it ran in"),
   queued_at: z.number().describe("Milliseconds since 1970, as are the next two"),
-  started_at: z.number().nullable(),
-  finished_at: z.number(),
-  is_dead_letter: z.boolean().optional(),
+  started_at: z.number().nullable().describe("Null if it never started"),
+  finished_at: z.number().describe("When it ended"),
+  is_dead_letter: z.boolean().optional().describe("It was malformed or lost, and is listed in `/v1/dead-letters`"),
   is_private: z.boolean().optional().describe("The job had `store: false`; its transcript came in `transcript` events"),
   transcript: transcriptSchema.nullable().describe("Null when it is too large for a message and is in the store"),
 });
@@ -135,27 +142,31 @@ export type JobResult = CompletedEvent & { transcript: Transcript };
 
 export const executorEventSchema = z.object({
   v: versionSchema,
-  id: z.string(),
-  pool: z.string(),
-  host: z.string(),
-  workspaces: z.array(z.string()).nullable(),
-  limits: z.object({
-    memory_bytes: z.int(),
-    output_bytes: z.int(),
-    folder_bytes: z.int(),
-    processes: z.int(),
-    seconds: z.number(),
-  }),
-  environment: z.object({
-    python: z.string(),
-    packages: z.array(z.string()),
-    languages: z.array(z.string()),
-    network: z.array(z.string()),
-    can_install: z.boolean(),
-  }),
+  id: z.string().describe("The executor's id"),
+  pool: z.string().describe("The pool whose jobs it takes"),
+  host: z.string().describe("Its machine's name"),
+  workspaces: z.array(z.string()).nullable().describe("Those that may use the pool; null for all"),
+  limits: z
+    .object({
+      memory_bytes: z.int(),
+      output_bytes: z.int(),
+      folder_bytes: z.int(),
+      processes: z.int(),
+      seconds: z.number(),
+    })
+    .describe("The most that a job gets"),
+  environment: z
+    .object({
+      python: z.string(),
+      packages: z.array(z.string()),
+      languages: z.array(z.string()),
+      network: z.array(z.string()),
+      can_install: z.boolean(),
+    })
+    .describe("What a job finds in its sandbox"),
   accepting: z.boolean().describe("False while the executor drains or stops"),
-  has_left: z.boolean(),
-  running_jobs: z.int(),
-  max_jobs: z.int(),
+  has_left: z.boolean().describe("True in its last announcement"),
+  running_jobs: z.int().describe("Jobs that it holds"),
+  max_jobs: z.int().describe("The most that it takes at once"),
 });
 export type ExecutorEvent = z.output<typeof executorEventSchema>;

@@ -5,7 +5,7 @@ import { isToken, newJobId, tokenSchema } from "./ids.ts";
 
 /** Jobs and events carry this, so that neighbouring releases can share a bus. */
 export const SCHEMA_VERSION = 1;
-export const versionSchema = z.literal(SCHEMA_VERSION).default(SCHEMA_VERSION);
+export const versionSchema = z.literal(SCHEMA_VERSION).default(SCHEMA_VERSION).describe("The version of this format");
 
 export const DEFAULT_TIMEOUT_SECONDS = 120;
 export const DEFAULT_TOTAL_TIMEOUT_SECONDS = 3000;
@@ -66,10 +66,10 @@ export type Trial = z.output<typeof trialSchema>;
 
 export const jobFields = {
   v: versionSchema,
-  id: tokenSchema,
-  request_id: z.string().max(128).optional(),
-  blocks: z.array(blockSchema).min(1).optional(),
-  call: callSchema.optional(),
+  id: tokenSchema.describe("Up to 64 letters, digits, `-` and `_`. In a workspace, one id never makes a second job"),
+  request_id: z.string().max(128).optional().describe("The request that made the job, for the logs"),
+  blocks: z.array(blockSchema).min(1).optional().describe("Code to run, in order"),
+  call: callSchema.optional().describe("A call of a typed tool, in place of `blocks`"),
   build: buildSchema.optional().describe("Installs a draft's packages and reads its schemas"),
   inspect: inspectSchema.optional().describe("Reads an upload's source"),
   trial: trialSchema.optional().describe("Every block that names a tool gets this upload instead, with no secrets"),
@@ -101,7 +101,7 @@ export const jobFields = {
   files: z.array(z.string().max(128)).max(1000).default([]).describe("Ids of files to place in the working folder"),
   stdin: z.string().default("").describe("The standard input of each block that has none of its own"),
   timeout_seconds: timeoutSchema.default(DEFAULT_TIMEOUT_SECONDS).describe("For each block"),
-  total_timeout_seconds: timeoutSchema.default(DEFAULT_TOTAL_TIMEOUT_SECONDS),
+  total_timeout_seconds: timeoutSchema.default(DEFAULT_TOTAL_TIMEOUT_SECONDS).describe("For all blocks"),
   stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
 };
 

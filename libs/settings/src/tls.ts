@@ -17,7 +17,7 @@ function pemFile(description: string): z.ZodType<string | undefined> {
 /** Each setting names a PEM file, and is parsed into that file's content. */
 export const tlsSettings = {
   TOOLYARD_TLS_CERT_FILE: pemFile("This service's certificate, for what it serves and for servers that ask for one"),
-  TOOLYARD_TLS_KEY_FILE: pemFile("That certificate's key"),
+  TOOLYARD_TLS_KEY_FILE: pemFile("The key of this service's certificate"),
   TOOLYARD_TLS_CA_FILE: pemFile("The authority to trust for NATS, S3 and the registry; by default, the public ones"),
 };
 

@@ -9,7 +9,7 @@ import { Client, S3Error } from "minio";
 import { z } from "zod";
 
 export const storeSettings = {
-  TOOLYARD_S3_URL: z.url({ protocol: /^https?$/ }).describe("MinIO, or any other S3 server"),
+  TOOLYARD_S3_URL: z.url({ protocol: /^https?$/ }).describe("MinIO, or any other S3 server. Without it, `up` runs one"),
   TOOLYARD_S3_ACCESS_KEY: z.string().describe("The S3 user"),
   TOOLYARD_S3_SECRET_KEY: z.string().describe("The S3 user's password"),
   TOOLYARD_S3_BUCKET: z.string().default("toolyard").describe("The bucket; made if it is missing"),

@@ -6,7 +6,7 @@ import type { RunResult } from "./views.ts";
 export const toolLimits = {
   TOOLYARD_TOOL_INPUT_BYTES: countSetting(4 * MiB, "A typed tool's arguments, as JSON"),
   TOOLYARD_TOOL_OUTPUT_BYTES: countSetting(4 * MiB, "A typed tool's result, as JSON"),
-  TOOLYARD_TOOL_TIMEOUT_SECONDS: secondsSetting(30, "A call of a typed tool"),
+  TOOLYARD_TOOL_TIMEOUT_SECONDS: secondsSetting(30, "How long a call of a typed tool may take"),
 };
 export type ToolLimits = SettingsOf<typeof toolLimits>;
 

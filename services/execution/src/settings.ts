@@ -8,8 +8,10 @@ import { toolLimits } from "@toolyard/tools";
 import { z } from "zod";
 
 export const folderSettings = {
-  TOOLYARD_RUNTIME: z.string().describe("The conda environment with Python, uv, bubblewrap and libseccomp"),
-  TOOLYARD_CACHE: z.string().describe("The folder for downloaded programs and Python environments"),
+  TOOLYARD_RUNTIME: z
+    .string()
+    .describe("The conda environment with Python, uv, bubblewrap and libseccomp; the launcher sets this"),
+  TOOLYARD_CACHE: z.string().describe("Downloaded programs and Python environments; the launcher gives a default"),
 };
 export type FolderSettings = SettingsOf<typeof folderSettings>;
 
@@ -17,7 +19,7 @@ export const sandboxSettings = {
   ...folderSettings,
   TOOLYARD_JOB_MEMORY_BYTES: countSetting(2 * GiB, "A job's memory, its files included"),
   TOOLYARD_JOB_PROCESSES: countSetting(256, "A job's processes and threads"),
-  TOOLYARD_JOB_FOLDER_BYTES: countSetting(GiB, "The size of a job's working folder, and of its /tmp"),
+  TOOLYARD_JOB_FOLDER_BYTES: countSetting(GiB, "The size of a job's working folder, and separately of its /tmp"),
   TOOLYARD_TEMPLATE_MEMORY_BYTES: countSetting(2 * GiB, "The memory of all templates; the least used make way"),
   TOOLYARD_ENVIRONMENT_CACHE_BYTES: countSetting(20 * GiB, "Disk for tools' packages; the least used make way"),
   TOOLYARD_SANDBOX_UID: countSetting(60900, "The user and group that sandboxes run as when the executor is root"),
@@ -47,7 +49,7 @@ export const executionSettings = {
   ...sourceLimits,
   TOOLYARD_PYTHON_INDEX_URL: z.url().optional().describe("The index that tools' pins come from; by default, PyPI"),
   TOOLYARD_PYTHON_INDEX_HOSTS: rulesSetting.describe(
-    "Where else that index keeps files, as host:port, for building source-only pins",
+    "Where else the Python index keeps files, as host:port, for building source-only pins",
   ),
   TOOLYARD_POOL_NETWORK: rulesSetting.describe("What code without a tool may reach, as host:port, separated by commas"),
   TOOLYARD_MAX_ENVIRONMENT_BYTES: countSetting(4 * GiB, "One tool's packages, unpacked"),
@@ -57,7 +59,7 @@ export const executionSettings = {
     .transform((list) => list.split(",").map((name) => name.trim()))
     .pipe(z.array(tokenSchema))
     .optional()
-    .describe("The workspaces that may use the pool, separated by commas; by default, all"),
+    .describe("The workspaces that may use the pool, separated by commas; by default, all. Others get 403"),
   TOOLYARD_JOB_SECONDS: secondsSetting(MAX_TIMEOUT_SECONDS, "The longest that a job may run, whatever it asks for"),
   TOOLYARD_MAX_ATTEMPTS: countSetting(5, "How often a job is started before it is given up as lost"),
   TOOLYARD_MAX_RUNNING_JOBS: countSetting(512, "The most jobs at once; fewer are taken when memory or CPU is short"),

@@ -22,7 +22,7 @@ export const portSettings = {
   H2OGPT_AGENT_TOOL_SERVER: z.stringbool().default(true).describe("`false` turns both tool ports off"),
   ...portNumbers,
   TOOLYARD_GRPC_PORT: portSetting(5008, "The port of gRPC for internal services"),
-  TOOLYARD_GRPC_TLS: z.stringbool().default(false).describe("That port uses TLS"),
+  TOOLYARD_GRPC_TLS: z.stringbool().default(false).describe("The gRPC port uses TLS"),
 };
 
 export interface Port {

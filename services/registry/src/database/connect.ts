@@ -7,7 +7,7 @@ export const databaseSettings = {
   TOOLYARD_MONGO_URL: z
     .string()
     .regex(/^mongodb(\+srv)?:\/\//, "must start with mongodb:// or mongodb+srv://")
-    .describe("MongoDB's connection string, with its user and password"),
+    .describe("MongoDB's connection string, with its user and password. Without it, `up` runs a server"),
   TOOLYARD_MONGO_DATABASE: z.string().default("toolyard").describe("The MongoDB database"),
 };
 

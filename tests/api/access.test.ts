@@ -96,6 +96,7 @@ const routes: [route: string, scopes: string, body?: object][] = [
   ["DELETE /v1/agents/tools/{tool}/versions/{version}", "configure"],
   ["DELETE /v1/agents/tools/{tool}", "configure"],
   ["POST /v1/agents/tools/{tool}/restore", "configure"],
+  ["GET /rpc/meta", "configure"],
   ["POST /api/v1/agents/keys", "configure", { name: "New key", type: "private", value: "new" }],
   ["GET /api/v1/agents/keys", "configure"],
   ["POST /api/v1/agents/keys/{agentKey}", "configure", {}],

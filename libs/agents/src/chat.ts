@@ -13,7 +13,7 @@ export interface ChatOrder {
   messages: Message[];
   agent_id?: string | undefined;
   call_id?: string | undefined;
-  tools: string[];
+  tools: string[] | "all";
   /** Set for the Tool Builder. */
   builds?: ToolType | undefined;
   files: string[];

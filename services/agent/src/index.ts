@@ -30,6 +30,9 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
     defaultTools: resources.use(
       new ToolCache(bus, (query) => toolRuns.ListLiveTools({ ...query, only_default: true, limit: MAX_TOOLS + 1 })),
     ),
+    allTools: resources.use(
+      new ToolCache(bus, (query) => toolRuns.ListLiveTools({ ...query, limit: 2 * MAX_TOOLS + 1 })),
+    ),
     agents: resources.use(
       new ToolCache(bus, ({ workspace, tool }) => agents.GetAgent({ caller: { workspace }, agent: tool })),
     ),

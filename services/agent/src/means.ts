@@ -16,6 +16,7 @@ export interface Means {
   tools: ToolCache<ResolvedTool>;
   containers: ToolCache<ContainerRecord>;
   defaultTools: ToolCache<{ tools: ResolvedTool[]; next: string }>;
+  allTools: Means["defaultTools"];
   /** As JSON, with the agent's id or name in the query's `tool`. */
   agents: ToolCache<{ json: string }>;
 }

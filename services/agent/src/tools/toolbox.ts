@@ -1,4 +1,4 @@
-import { type Attachment, fillVariables, type Step, type Variables } from "@toolyard/agents";
+import { type Attachment, type ChatOrder, fillVariables, type Step, type Variables } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, mapStrings } from "@toolyard/exact-json";
 import type { Block } from "@toolyard/jobs";
@@ -27,17 +27,44 @@ export function overridesOf(attachment: Attachment | undefined, variables: Varia
   return mapStrings(attachment?.argument_overrides ?? {}, (text) => fillVariables(text, variables)) as JsonObject;
 }
 
+/** h2oGPTe's clients list these beside their own tools. Every agent here can run both. */
+const BUILT_IN = ["python", "shell"];
+
+async function askedFor(
+  { tools, allTools }: Means,
+  key: { workspace: string; key_id: string },
+  names: ChatOrder["tools"],
+): Promise<ResolvedTool[]> {
+  if (names === "all") {
+    const page = await allTools.get(key);
+    if (!page.next) return page.tools;
+    throw new ToolyardError("too_large", "The workspace has too many tools for one chat. Name some in agent_tools.");
+  }
+  const found = names.map((tool) =>
+    tools.get({ ...key, tool }).catch((error: unknown) => {
+      if (BUILT_IN.includes(tool) && error instanceof ToolyardError && error.code === "not_found") return [];
+      throw error;
+    }),
+  );
+  return (await Promise.all(found)).flat();
+}
+
 /** The tools that a model has been given. It can reach no other. */
 export class Toolbox {
   readonly #general = new Map<string, ResolvedTool>();
   readonly #functions = new Map<string, GivenTool>();
 
-  static async open(means: Means, caller: Caller, attachments: Attachment[], names: string[]): Promise<Toolbox> {
+  static async open(
+    means: Means,
+    caller: Caller,
+    attachments: Attachment[],
+    names: ChatOrder["tools"],
+  ): Promise<Toolbox> {
     const key = { workspace: caller.workspace, key_id: caller.id };
     const offered = attachments.filter(({ system }) => !system);
     const [defaults, asked, attached] = await Promise.all([
       means.defaultTools.get(key),
-      Promise.all(names.map((tool) => means.tools.get({ ...key, tool }))),
+      askedFor(means, key, names),
       Promise.all(
         offered.map(async (attachment) => ({ attachment, tool: await resolveAttachment(means, caller, attachment) })),
       ),

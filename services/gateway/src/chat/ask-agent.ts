@@ -52,12 +52,13 @@ function toOrder(body: ChatRequest): Omit<ChatOrder, "id" | "request_id"> {
     refuse("tools", "an agent calls only tools that Toolyard runs. Attach them to it, or name them in agent_tools");
   }
   if (builds && (agent_id || call_id)) refuse("agent_type", "the Tool Builder takes no agent_id or call_id");
+  const named = Array.isArray(agent_tools) ? [...new Set(agent_tools)] : [];
   const sampling = Object.entries({ temperature, top_p, seed, max_tokens, max_completion_tokens });
   return {
     ...readMessages(body),
     agent_id: agent_id ?? undefined,
     call_id: call_id ?? undefined,
-    tools: Array.isArray(agent_tools) ? [...new Set(agent_tools)] : [],
+    tools: agent_tools === "all" || agent_tools === "any" ? "all" : named,
     builds,
     files: [...new Set(body.agent_files)],
     container: body.container ?? undefined,

@@ -42,9 +42,11 @@ export const chatRequestSchema = z.object({
   agent_id: z.string().max(200).nullish().describe("An agent's id or name"),
   call_id: z.string().max(64).nullish().describe("A call, which holds the conversation so far"),
   agent_tools: z
-    .union([z.literal("auto"), listOf(z.string().max(200), 128)])
+    .union([z.enum(["auto", "all", "any"]), listOf(z.string().max(200), 128)])
     .nullish()
-    .describe("Names of tools to give the agent, beside its own and those enabled by default"),
+    .describe(
+      "Names of tools to give the agent, beside its own and those enabled by default; `all` or `any` for every one",
+    ),
   agent_type: z.enum(["auto", "general", "tool_builder"]).nullish(),
   tool_type: toolTypeSchema.nullish().describe("What the Tool Builder writes; `general_code` by default"),
   agent_max_turns: z.int().positive().nullish().describe("Lowers the limit of TOOLYARD_AGENT_MAX_TURNS"),

@@ -143,9 +143,19 @@ export function toolRunService(
         revision: secret.revision,
         variables: variablesOf(secret.name, runnable.content),
       }));
-      return { tool: resolved, secrets, withheld_secrets: withheld };
+      return {
+        tool: { ...resolved, ...aliasAfterRename(runnable, query.tool, resolved.id) },
+        secrets,
+        withheld_secrets: withheld,
+      };
     },
   };
+}
+
+/** A block that names a version from before a rename imports it by today's name, unless that would hide a module. */
+function aliasAfterRename({ name, built: { general } }: Runnable, asked: string, id: string): Partial<ResolvedTool> {
+  if (!general || asked === name || asked === id || general.importable.modules.includes(asked)) return {};
+  return { name: asked, entry_json: JSON.stringify({ ...general.entry, is_aliased: true }) };
 }
 
 /** A caller of a general tool writes the code that runs beside its secrets and on its network, and so can use them. */

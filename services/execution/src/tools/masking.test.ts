@@ -45,3 +45,17 @@ test("a secret is found inside base 64, cut short by Pydantic, and as a string o
   expect(secrets.mask("input_value='sk-proj-abcdefghijklmnop...vwxyz0123456789ABCDEFGH'")).toBe("input_value='***'");
   expect(secrets.mask("account: line-one-of-the-key\nline-two-of-the-key")).toBe("account: ***\n***");
 });
+
+test("any secret is masked in JSON and in a URL, and masked JSON keeps its shape", async () => {
+  const unit = fc.oneof(fc.string({ unit: "binary", minLength: 1, maxLength: 1 }), fc.constantFrom(..."\"'\\/%+ \n"));
+  const secret = fc.string({ unit }).map((middle) => `zq${middle}qz`);
+  const property = fc.property(secret, fc.jsonValue(), (value, other) => {
+    const secrets = new Secrets([value]);
+    expect(secrets.mask(JSON.stringify(value))).toBe('"***"');
+    expect(secrets.mask(`?key=${encodeURIComponent(value)}`)).toBe("?key=***");
+    expect(secrets.mask(String(new URLSearchParams({ key: value })))).toBe("key=***");
+    const json = (shown: string) => JSON.stringify([other, { [shown]: `<${shown}>` }]);
+    expect(secrets.maskJson(json(value))).toBe(json("***"));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
+});

@@ -139,6 +139,9 @@ function spellings(value: string): string[] {
     json,
     json.replace(/[^ -~]/g, (unit) => `\\u${hex(unit, 4)}`),
     ...[inUrl, inUrl.replaceAll("%20", "+"), inUrl.replaceAll("%2F", "/")],
+    // JavaScript leaves other characters unescaped than Python does.
+    encodeURIComponent(value),
+    String(new URLSearchParams({ "": value })).slice(1),
     // Pydantic's errors show a long value so.
     ...reprs.filter((shown) => shown.length > 48).map((shown) => `${shown.slice(0, 24)}...${shown.slice(-23)}`),
     ...[0, 1, 2].flatMap((offset) => inBase64(value, offset)),

@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { join } from "node:path";
 import { duplexPair } from "node:stream";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
@@ -40,4 +42,43 @@ test.for([
   const socket = receiving(bytes);
   expect(await socket.receive()).toBeUndefined();
   expect(socket.isClosed).toBe(true);
+});
+
+test("a damaged stream gives the frames before the damage, then only frames that fit the schema, and ends", async () => {
+  const damage = fc.tuple(fc.nat(), fc.integer({ min: 1, max: 255 }));
+  const property = fc.asyncProperty(fc.string(), fc.uint8Array(), damage, async (text, body, [at, bits]) => {
+    const good = encode(JSON.stringify({ text }), body);
+    const damaged = Buffer.from(good);
+    damaged[at % good.length] ^= bits;
+    const [guest, host] = duplexPair();
+    const socket = new FrameSocket(host, schema);
+    host.once("end", () => host.destroy());
+    guest.end(Buffer.concat([good, damaged, good]));
+    expect(await socket.receive()).toEqual({ text, body: Buffer.from(body) });
+    for (let frame = await socket.receive(); frame; frame = await socket.receive())
+      expect(frame).toEqual({ text: expect.any(String), body: expect.any(Buffer) });
+    expect(socket.isClosed).toBe(true);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test("the guest's side reads what this side writes, and the other way round", async () => {
+  const echo = "from wire import Channel\nchannel = Channel(3)\nwhile True: channel.send(*channel.receive())";
+  const guest = spawn("python3", ["-B", "-c", echo], {
+    cwd: join(import.meta.dirname, "../../guest/toolyard_guest"),
+    stdio: ["ignore", "inherit", "inherit", "pipe"],
+  });
+  const socket = new FrameSocket(guest.stdio[3], schema);
+  using _closing = { [Symbol.dispose]: () => socket.close() };
+  // Lone surrogates too, and bodies longer than one read.
+  const text = fc.string({ unit: fc.nat(0xffff).map((unit) => String.fromCharCode(unit)) });
+  const body = fc.tuple(fc.nat(100_000), fc.string({ minLength: 1 })).map(([size, fill]) => Buffer.alloc(size, fill));
+  const property = fc.asyncProperty(fc.array(fc.record({ text, body }), { maxLength: 4 }), async (sent) => {
+    for (const { text, body } of sent) socket.send({ text }, body);
+    for (const { text, body } of sent) {
+      const frame = await socket.receive();
+      expect([frame.text, frame.body.equals(body)]).toEqual([text, true]);
+    }
+  });
+  await fc.assert(property, { seed: 1 });
 });

@@ -1,0 +1,67 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
+import { api, download, fenced, runCode, type Stack, startStack, TOOLS, temporaryFolder } from "../support/index.ts";
+import { SETTINGS, toolyard } from "./fixture.ts";
+
+const FIXTURES = join(import.meta.dirname, "fixtures");
+
+describe.for(readdirSync(FIXTURES))("a data folder of version %s", (version) => {
+  const { key, revokedKey, ids, answers } = JSON.parse(readFileSync(join(FIXTURES, version, "contents.json"), "utf8"));
+  let stack: Stack;
+  let http: ReturnType<typeof api>;
+
+  beforeAll(async () => {
+    await using starting = new AsyncDisposableStack();
+    const home = starting.use(await temporaryFolder()).path;
+    await toolyard("restore", join(FIXTURES, version, "backup.tar.gz"), home);
+    stack = starting.use(await startStack({ ...SETTINGS, TOOLYARD_HOME: home }));
+    http = api(key, stack.urls.agent);
+    const resources = starting.move();
+    return () => resources.disposeAsync();
+  });
+
+  // These come first, since the tests that run code add to the lists. An answer may gain fields.
+  test.for(Object.keys(answers))("%s answers as it did", async (path) => {
+    expect((await http.get(path)).body).toMatchObject(answers[path]);
+  });
+
+  test("a key keeps its workspace, and a revoked one stays revoked", async () => {
+    expect((await http.get("/v1/keys")).body.data).toMatchObject([{ workspace: "kept" }]);
+    expect((await api(revokedKey, stack.urls.agent).get("/v1/files")).status).toBe(401);
+  });
+
+  test("uploaded, produced and containers' files have their bytes", async () => {
+    const produced = answers["/v1/files"].data.find((it) => it.filename === "made.txt");
+    expect(String(await download(ids.file, { stack, key }))).toBe("uploaded\n");
+    expect(String(await download(produced.id, { stack, key }))).toBe("produced");
+
+    const files = `/v1/containers/${ids.container}/files`;
+    const read = async ({ id, path }) => [path, (await http.get(`${files}/${id}/content`)).body];
+    expect(Object.fromEntries(await Promise.all(answers[files].data.map(read)))).toEqual({
+      "/mnt/data/notes é.txt": "uploaded\n",
+      "/mnt/data/out/result.txt": "saved\n",
+    });
+  });
+
+  test.for([
+    [1, "Hello"],
+    [2, "Welcome"],
+  ])("version %i of the typed tool runs, and reads its secret", async ([version, word]) => {
+    const { body } = await http.post(`${TOOLS}/${ids.typedTool}/invoke`, { version, arguments: { name: "Ada" } });
+    expect(body).toMatchObject({ output: { value: `${word} Ada FAKE-SECRET-VALUE` } });
+  });
+
+  test("the general tool runs, and reads its secret", async () => {
+    const { output } = await runCode(fenced('# tool: shout\nfrom shout import shout\nprint(shout("hi"))'), {
+      stack,
+      key,
+    });
+    expect(output).toContain("HI FAKE-SECRET-VALUE");
+  });
+
+  test("the agent takes a new call", async () => {
+    const { body } = await http.post(`/v1/agents/${ids.agent}/calls`, { arguments: { who: "Bo" } });
+    expect(body).toMatchObject({ agent_id: ids.agent, status: "active" });
+  });
+});

@@ -123,7 +123,10 @@ export class Store implements Disposable {
   }
 
   async removeAll(keys: string[]): Promise<void> {
-    if (keys.length > 0) await translated(this.#client.removeObjects(this.#bucket, keys));
+    // S3 answers 200 and lists the objects that it has not removed.
+    const refused = await translated(this.#client.removeObjects(this.#bucket, keys));
+    if (refused.length > 0)
+      throw new ToolyardError("unavailable", `The object store did not remove ${refused.length} of the objects.`);
   }
 
   /** Removing an object that is not there succeeds. */

@@ -14,40 +14,12 @@ import {
 import { tokenSchema } from "./ids.ts";
 import { callSchema, checkCombination, jobFields } from "./job.ts";
 
-const {
-  blocks,
-  files,
-  stdin,
-  timeout_seconds,
-  total_timeout_seconds,
-  limits,
-  label,
-  separate_streams,
-  cases,
-  store,
-  container,
-  safe_to_repeat,
-} = jobFields;
-
 export const executionRequestSchema = z
   .strictObject({
     id: tokenSchema.optional().describe("The same id never makes a second job within 24 hours"),
     pool: tokenSchema.optional(),
     call: callSchema.omit({ draft: true }).optional(),
-    ...{
-      blocks,
-      files,
-      stdin,
-      timeout_seconds,
-      total_timeout_seconds,
-      limits,
-      label,
-      separate_streams,
-      cases,
-      store,
-      container,
-      safe_to_repeat,
-    },
+    ...z.object(jobFields).pick({blocks: true,files: true,stdin: true,timeout_seconds: true,total_timeout_seconds: true,limits: true,label: true,separate_streams: true,cases: true,store: true,container: true,safe_to_repeat: true,}).shape,
   })
   .refine((job) => !job.blocks !== !job.call, "must have either `blocks` or `call`")
   .superRefine(checkCombination);

@@ -64,6 +64,8 @@ export class Templates implements AsyncDisposable {
       if (fits && template.modules.size > (best?.modules.size ?? 0)) best = template;
     }
     const chosen = best ?? (await this.#obtain({ environment, imports: [] }));
+    // If not even its environment's template has lasted since the last use, a larger one would not last either.
+    if (!best) this.#uses.delete(keyOf({ environment, imports }));
     if (!imports.every((name) => chosen.modules.has(name))) this.#noteUse({ environment, imports });
     return await chosen.take();
   }

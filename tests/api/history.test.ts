@@ -80,3 +80,19 @@ test("replicas can migrate one database at the same time", async () => {
   expect(await numbers(database)).toEqual(await numbers(servers.database));
   expect(await database.collection("keys").indexes()).toContainEqual(expect.objectContaining({ unique: true }));
 });
+
+test.for([{ "tools.name": "rare" }, { pool: "big" }, { pool: "heavy" }, { key_id: "rare" }])(
+  "a list by %j reads only the jobs that match",
+  async (wanted) => {
+    const database = emptyDatabase();
+    await migrate(database, silent);
+    const executions = database.collection("executions");
+    const usual = { workspace: "a", pool: "default", key_id: "usual", tools: [] };
+    const rare = "tools.name" in wanted ? { tools: [{ name: "rare" }] } : wanted;
+    await executions.insertMany(
+      Array.from({ length: 200 }, (_, queued_at) => ({ ...usual, queued_at, ...(queued_at === 0 && rare) })),
+    );
+    const list = executions.find({ workspace: "a", ...wanted }, { sort: { queued_at: -1, _id: -1 }, limit: 50 });
+    expect((await list.explain("executionStats")).executionStats).toMatchObject({ nReturned: 1, totalDocsExamined: 1 });
+  },
+);

@@ -112,6 +112,25 @@ const migrations: Migration[] = [
           { key: { expires_at: 1 } },
         ]),
   },
+  {
+    number: 8,
+    name: "index executions by tool, pool and key",
+    apply: (database) =>
+      database.collection("executions").createIndexes([
+        // Each index slows the history's writes, so plain code in the default pool stays out of the first two.
+        {
+          key: { workspace: 1, "tools.name": 1, queued_at: 1, _id: 1 },
+          partialFilterExpression: { "tools.name": { $exists: true } },
+        },
+        {
+          key: { workspace: 1, pool: 1, queued_at: 1, _id: 1 },
+          // A partial index cannot use $ne.
+          partialFilterExpression: { $or: [{ pool: { $lt: "default" } }, { pool: { $gt: "default" } }] },
+        },
+        // A key with only `chat` sees only its own jobs, so its every list asks by key.
+        { key: { workspace: 1, key_id: 1, queued_at: 1, _id: 1 } },
+      ]),
+  },
 ];
 
 export async function migrate(database: Db, log: Logger): Promise<void> {

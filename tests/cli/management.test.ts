@@ -82,3 +82,10 @@ test.concurrent("with nothing running, doctor still tries the sandbox, and names
   expect(stdout).toMatch(/^FAILED +Gateway .*not running.*toolyard up/m);
   expect(stdout).not.toContain("hunter2");
 });
+
+test.concurrent("an empty name is refused, and --json reports a mistake in the options", async (context) => {
+  const shell = await newShell(context);
+  expect(await shell.fails(["executions", "show", ""])).toContain('"" is not a name or an id');
+  const { code, stdout } = await shell.run("executions list --limit many --json");
+  expect([code, JSON.parse(stdout).error.message]).toEqual([1, expect.stringContaining("whole number")]);
+});

@@ -53,7 +53,15 @@ export function apiAt(url: URL, key?: Key, signal?: AbortSignal): Api {
       throw new Error(`${url.href} answers with a web page, not with Toolyard's API. Check --url or TOOLYARD_URL.`);
     return response;
   }
-  return createApi({ baseUrl: url.origin + url.pathname, ...(key && { key: key.value }), fetch: explainedFetch });
+  const api = createApi({ baseUrl: url.origin + url.pathname, ...(key && { key: key.value }), fetch: explainedFetch });
+  api.use({ onRequest: ({ params }) => refuseVanishingNames(Object.values(params.path ?? {})) });
+  return api;
+}
+
+/** These drop out of a URL, which then names another route. An unset shell variable gives the empty one. */
+function refuseVanishingNames(names: unknown[]): void {
+  const name = names.find((it) => it === "" || it === "." || it === "..");
+  if (name !== undefined) throw new Error(`"${name}" is not a name or an id.`);
 }
 
 function whyUnreachable(url: URL, error: Error): string {

@@ -1,5 +1,5 @@
 /** What the commands that call the API share. Nothing here may load more than `--help` needs. */
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, type CommanderError, InvalidArgumentError, Option } from "commander";
 import { asJson, note, printable, type Report } from "../client/terminal.ts";
 
 export interface CommonOptions {
@@ -15,7 +15,14 @@ export function clientCommand(parent: Command, usage: string, description: strin
     .description(description)
     .addOption(new Option("--url <url>", "the server; by default, the one that `up` starts").env("TOOLYARD_URL"))
     .option("--json", "print the result as JSON")
+    .exitOverride(reportMistakeAsJson)
     .addHelpText("after", `\nExamples:\n${examples.map((line) => `  ${line}\n`).join("")}\n${KEY_HELP}`);
+}
+
+/** Parsing stops at a mistake, perhaps before it has reached --json. */
+function reportMistakeAsJson({ exitCode, message }: CommanderError): void {
+  if (exitCode !== 0 && process.argv.includes("--json"))
+    console.log(asJson({ error: { message: message.replace(/^error: /, "") } }));
 }
 
 /** An action that imports its code when it runs, and prints that code's report or failure. */

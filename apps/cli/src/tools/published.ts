@@ -17,7 +17,9 @@ export async function listTools(options: CommonOptions & { type?: ToolType; sear
     const query = { ...filter, offset, limit: PAGE_SIZE };
     tools.push(...(await dataOf(api.GET("/v1/agents/tools", { params: { query } }))));
   }
-  const text = table(tools, "No tools. `toolyard tools init NAME` starts one.", {
+  const ifEmpty =
+    options.search || options.type ? "No tool matches." : "No tools. `toolyard tools init NAME` starts one.";
+  const text = table(tools, ifEmpty, {
     NAME: (tool) => tool.name,
     TYPE: typeOf,
     LIVE: (tool) => tool.live_version,

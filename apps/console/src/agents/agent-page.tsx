@@ -6,6 +6,7 @@ import { Link, useParams } from "wouter";
 import { api, byId, queryClient, useAction } from "../api.ts";
 import { useFields, useWarningBeforeLeaving } from "../common/forms.tsx";
 import { Loaded, Page, Problem, Section } from "../common/page.tsx";
+import { useScope } from "../shell/session.ts";
 import { usePublishedTools } from "../tools/tool.ts";
 import { type Agent, type Attachment, readAgent } from "./agent.ts";
 import { AttachmentCard } from "./attachment-card.tsx";
@@ -27,6 +28,7 @@ function AgentEditor({ agent: { id, name, system_prompt, model, tool_refs } }: {
     save.error,
   );
   const { tools, onSearchChange } = usePublishedTools();
+  const canChat = useScope("chat");
   useWarningBeforeLeaving(isChanged);
 
   function attach(toolId: string | null): void {
@@ -44,9 +46,11 @@ function AgentEditor({ agent: { id, name, system_prompt, model, tool_refs } }: {
 
   const actions = (
     <>
-      <Button component={Link} href={`/chat?agent=${id}`}>
-        Chat
-      </Button>
+      {canChat && (
+        <Button component={Link} href={`/chat?agent=${id}`}>
+          Chat
+        </Button>
+      )}
       <Button variant="filled" disabled={!isChanged} loading={save.isPending} onClick={() => save.mutate()}>
         Save
       </Button>

@@ -8,9 +8,11 @@ import { formatTime } from "../common/format.ts";
 import { confirmFirst, Form, Submit, useFields } from "../common/forms.tsx";
 import { Empty, Loaded, Page } from "../common/page.tsx";
 import { PageLink, RowMenu, Rows } from "../common/rows.tsx";
+import { useScope } from "../shell/session.ts";
 
 export default function AgentsPage(): ReactNode {
   const query = useQuery("get", "/v1/agents");
+  const canChat = useScope("chat");
   const add = (
     <Button variant="filled" onClick={() => modals.open({ title: "New agent", children: <NewAgent /> })}>
       New agent
@@ -35,9 +37,11 @@ export default function AgentsPage(): ReactNode {
               changed: ({ updated_at }) => formatTime(updated_at),
               actions: ({ id, name }) => (
                 <RowMenu name={name}>
-                  <Menu.Item component={Link} href={`/chat?agent=${id}`}>
-                    Chat
-                  </Menu.Item>
+                  {canChat && (
+                    <Menu.Item component={Link} href={`/chat?agent=${id}`}>
+                      Chat
+                    </Menu.Item>
+                  )}
                   <Menu.Item
                     onClick={() =>
                       confirmFirst({

@@ -3,8 +3,8 @@ import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { PAGED, useInfiniteQuery, useQuery } from "../api.ts";
+import { useFilters } from "../common/filters.ts";
 import { formatTime } from "../common/format.ts";
-import { useFields } from "../common/forms.tsx";
 import { Empty, Loaded, Page } from "../common/page.tsx";
 import { More, Rows } from "../common/rows.tsx";
 import { TYPING_PAUSE_MS } from "../tools/tool.ts";
@@ -21,7 +21,7 @@ const COMMON_ACTIONS = [
 ];
 
 export default function AuditPage(): ReactNode {
-  const { values, bind, isChanged } = useFields({ action: "", target: "", key_id: "" });
+  const { values, bind, isFiltered } = useFilters("action", "target", "key_id");
   const [filter] = useDebouncedValue(JSON.stringify(values), TYPING_PAUSE_MS);
   const query = useInfiniteQuery(
     "get",
@@ -46,7 +46,7 @@ export default function AuditPage(): ReactNode {
             label="Audit trail"
             rows={pages.flatMap(({ data }) => data)}
             minWidth={860}
-            empty={<Empty title={isChanged ? "No entry matches" : "Nothing has happened yet"} />}
+            empty={<Empty title={isFiltered ? "No entry matches" : "Nothing has happened yet"} />}
             columns={{
               when: ({ at }) => (
                 <Text inherit style={{ whiteSpace: "nowrap" }}>

@@ -22,7 +22,10 @@ export default function ChatPage(): ReactNode {
   });
   const { data: agents = [] } = useQuery("get", "/v1/agents");
   const { tools, onSearchChange } = usePublishedTools();
-  const defaults = tools.filter((it) => it.enable_by_default && it.tool_type !== "code").map(({ name }) => name);
+  // Not from the picker's list, which narrows as the user searches.
+  const defaults = usePublishedTools("general_code")
+    .tools.filter((it) => it.enable_by_default)
+    .map(({ name }) => name);
   const isBuilder = values.agent === BUILDER;
 
   const variables = Object.fromEntries(
@@ -36,6 +39,8 @@ export default function ChatPage(): ReactNode {
     ...(useScope("configure") ? [{ value: BUILDER, label: "Tool Builder" }] : []),
     ...agents.map(({ id, name }) => ({ value: id, label: name })),
   ];
+  // A link can name an agent that is gone, and the list would then show General while the chat asks for that agent.
+  if (!choices.some(({ value }) => value === values.agent)) choices.push({ value: values.agent, label: values.agent });
 
   return (
     <Page

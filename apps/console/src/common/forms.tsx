@@ -80,11 +80,21 @@ export function useWarningBeforeLeaving(hasUnsavedWork: boolean): void {
     const listening = new AbortController();
     const options = { signal: listening.signal, capture: true };
     window.addEventListener("beforeunload", (event) => event.preventDefault(), options);
+    const mayLeave = (): boolean => window.confirm("Leave without saving your changes?");
+    // Back and Forward unload nothing. Older browsers have no way to stop them.
+    window.navigation?.addEventListener(
+      "navigate",
+      (event) => {
+        const isLeaving = event.navigationType === "traverse" && event.destination.sameDocument;
+        if (isLeaving && event.cancelable && !mayLeave()) event.preventDefault();
+      },
+      options,
+    );
     window.addEventListener(
       "click",
       (event) => {
         const isLeaving = (event.target as Element).closest('a[href^="/console"]');
-        if (!isLeaving || window.confirm("Leave without saving your changes?")) return;
+        if (!isLeaving || mayLeave()) return;
         event.preventDefault();
         event.stopPropagation();
       },

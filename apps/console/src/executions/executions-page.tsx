@@ -4,8 +4,8 @@ import { keepPreviousData } from "@tanstack/react-query";
 import type { Execution } from "@toolyard/client";
 import type { ReactNode } from "react";
 import { api, byId, PAGED, useAction, useInfiniteQuery } from "../api.ts";
+import { useFilters } from "../common/filters.ts";
 import { formatDuration, formatTime, millisecondsBetween } from "../common/format.ts";
-import { useFields } from "../common/forms.tsx";
 import { Empty, Loaded, Page, Problem, Status } from "../common/page.tsx";
 import { More, PageLink, Rows } from "../common/rows.tsx";
 import { TYPING_PAUSE_MS } from "../tools/tool.ts";
@@ -14,7 +14,7 @@ const STATUSES: Execution["status"][] = ["queued", "running", "succeeded", "fail
 const REFRESH_MS = 3000;
 
 export default function ExecutionsPage(): ReactNode {
-  const { values, bind, isChanged } = useFields({ status: "", tool: "", label: "", pool: "" });
+  const { values, bind, isFiltered } = useFilters("status", "tool", "label", "pool");
   const [filter] = useDebouncedValue(
     JSON.stringify(Object.entries(values).filter(([, value]) => value)),
     TYPING_PAUSE_MS,
@@ -47,7 +47,7 @@ export default function ExecutionsPage(): ReactNode {
             rows={pages.flatMap(({ data }) => data)}
             minWidth={760}
             empty={
-              isChanged ? (
+              isFiltered ? (
                 <Empty title="No execution matches" />
               ) : (
                 <Empty title="Nothing has run yet">Run some code in the playground, or send a job to the API.</Empty>

@@ -1,5 +1,5 @@
 import { Button, Grid, Group, NativeSelect, Select, Stack, Tabs } from "@mantine/core";
-import { getHotkeyHandler } from "@mantine/hooks";
+import { getHotkeyHandler, type UseStorageReturnValue, useSessionStorage } from "@mantine/hooks";
 import { dataOf, type JobRequest } from "@toolyard/client";
 import type { ReactNode } from "react";
 import { api, useAction } from "../api.ts";
@@ -23,14 +23,19 @@ sales.plot.barh(title="Sales by region", figsize=(6, 2.6))
 plt.show()
 `;
 
+/** Lasts through a reload and a look at another page, until the tab closes or the key changes. */
+function useKept(key: string, defaultValue: string): UseStorageReturnValue<string> {
+  return useSessionStorage({ key, defaultValue, getInitialValueInEffect: false });
+}
+
 export default function PlaygroundPage(): ReactNode {
+  const [language, setLanguage] = useKept("playground-language", "python");
+  const [code, setCode] = useKept("playground-code", EXAMPLE);
   const { values, bind, set } = useFields({
-    language: "python",
-    code: EXAMPLE,
     tool: null as string | null,
     files: [] as NamedFile[],
   });
-  const { language, code, tool, files } = values;
+  const { tool, files } = values;
   const { tools, onSearchChange } = usePublishedTools("general_code");
   const job: JobRequest = {
     blocks: [{ language, code, tool: tool ?? undefined }],
@@ -61,7 +66,12 @@ export default function PlaygroundPage(): ReactNode {
             ])}
           >
             <Group grow>
-              <NativeSelect label="Language" data={["python", "sh", "js", "ts"]} {...bind("language")} />
+              <NativeSelect
+                label="Language"
+                data={["python", "sh", "js", "ts"]}
+                value={language}
+                onChange={({ target }) => setLanguage(target.value)}
+              />
               <Select
                 label="General tool"
                 placeholder="None"
@@ -72,7 +82,7 @@ export default function PlaygroundPage(): ReactNode {
                 {...bind("tool")}
               />
             </Group>
-            <Editor label="Code" isPython={language === "python"} {...bind("code")} />
+            <Editor label="Code" isPython={language === "python"} value={code} onChange={setCode} />
             <FilePicker files={files} onChange={(next) => set({ files: next })} />
           </Stack>
         </Grid.Col>

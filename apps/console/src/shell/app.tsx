@@ -12,13 +12,15 @@ import {
   useMantineColorScheme,
 } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
+import { modals } from "@mantine/modals";
 import { IconMoon, IconSun } from "@tabler/icons-react";
-import { type ReactNode, Suspense } from "react";
+import { type ReactNode, Suspense, useEffect } from "react";
 import { Link, Redirect, Route, Switch, useLocation } from "wouter";
 import { api, queryClient, SESSION_QUERY, useAction } from "../api.ts";
 import { Empty, Page } from "../common/page.tsx";
 import { forgetDrafts, JobsTray } from "../general-tools/jobs-tray.tsx";
 import icon from "../icon.svg";
+import { PageBoundary } from "./page-boundary.tsx";
 import { PAGES, ReferencePage } from "./pages.ts";
 import { type Session, useSession } from "./session.ts";
 import { SignIn } from "./sign-in.tsx";
@@ -26,6 +28,8 @@ import { SignIn } from "./sign-in.tsx";
 export function App(): ReactNode {
   const session = useSession();
   const [location] = useLocation();
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a dialog belongs to the page and the key that opened it
+  useEffect(() => modals.closeAll, [location, session]);
   if (session === undefined) return null;
   if (session) return <Shell session={session} />;
   if (location !== "/api") return <SignIn />;
@@ -47,6 +51,7 @@ function Shell({ session }: { session: Session }): ReactNode {
   const signOut = useAction(async () => {
     await api.DELETE("/v1/session");
     forgetDrafts();
+    sessionStorage.clear();
     queryClient.setQueryData(SESSION_QUERY, null);
   });
 
@@ -103,7 +108,9 @@ function Shell({ session }: { session: Session }): ReactNode {
             <Switch>
               {pages.map(({ path, component: Content }) => (
                 <Route key={path} path={path}>
-                  <Content key={location} />
+                  <PageBoundary key={location}>
+                    <Content />
+                  </PageBoundary>
                 </Route>
               ))}
               <Route path="/">

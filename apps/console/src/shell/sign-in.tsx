@@ -11,6 +11,7 @@ export function SignIn(): ReactNode {
     const session = await dataOf(api.POST("/v1/session", { body: { key } }));
     // What an earlier key has seen is not this one's.
     queryClient.removeQueries({ queryKey: ["get"] });
+    sessionStorage.clear();
     queryClient.setQueryData(SESSION_QUERY, session);
   });
   return (

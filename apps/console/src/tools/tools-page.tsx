@@ -7,6 +7,7 @@ import { dataOf } from "@toolyard/client";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { api, byId, useAction, useQuery } from "../api.ts";
+import { useFilters } from "../common/filters.ts";
 import { formatTime } from "../common/format.ts";
 import { Form, Submit, useFields } from "../common/forms.tsx";
 import { Empty, Loaded, Page, Problem, Status } from "../common/page.tsx";
@@ -17,9 +18,11 @@ import { askToDelete, downloadUrl, KINDS, statusOf, type ToolRow, TYPING_PAUSE_M
 const PAGE = 25;
 
 export default function ToolsPage(): ReactNode {
-  const { values, set } = useFields({ search: "", kind: "" as ToolRow["tool_type"] | "", deleted: false, offset: 0 });
-  const { kind, deleted, offset } = values;
-  const filter = (changes: Partial<typeof values>): void => set({ ...changes, offset: 0 });
+  const { values, set, isFiltered } = useFilters("search", "kind", "deleted", "offset");
+  const kind = values.kind as ToolRow["tool_type"] | "";
+  const deleted = values.deleted === "true";
+  const offset = Number(values.offset) || 0;
+  const filter = (changes: Partial<typeof values>): void => set({ ...changes, offset: "" });
   const [search] = useDebouncedValue(values.search, TYPING_PAUSE_MS);
   const query = { search, tool_type: kind || undefined, deleted: String(deleted), offset, limit: PAGE + 1 };
   const tools = useQuery("get", "/v1/agents/tools", { params: { query } }, { placeholderData: keepPreviousData });
@@ -36,16 +39,15 @@ export default function ToolsPage(): ReactNode {
       </Button>
     </>
   );
-  const empty =
-    search || kind || deleted || offset ? (
-      <Empty title="No tool matches" />
-    ) : (
-      <Empty title="No tools yet">
-        A general tool is a Python file that an agent's code imports. A typed tool has Pydantic models for its input and
-        output, and a model calls it as a function. Add one of either kind above, or describe one to the Tool Builder in
-        a chat.
-      </Empty>
-    );
+  const empty = isFiltered ? (
+    <Empty title="No tool matches" />
+  ) : (
+    <Empty title="No tools yet">
+      A general tool is a Python file that an agent's code imports. A typed tool has Pydantic models for its input and
+      output, and a model calls it as a function. Add one of either kind above, or describe one to the Tool Builder in a
+      chat.
+    </Empty>
+  );
 
   return (
     <Page title="Tools" about="The Python that your agents can use." actions={actions}>
@@ -66,9 +68,13 @@ export default function ToolsPage(): ReactNode {
             ...Object.entries(KINDS).map(([value, label]) => ({ value, label })),
           ]}
           value={kind}
-          onChange={({ target }) => filter({ kind: target.value as typeof kind })}
+          onChange={({ target }) => filter({ kind: target.value })}
         />
-        <Checkbox label="Deleted" checked={deleted} onChange={({ target }) => filter({ deleted: target.checked })} />
+        <Checkbox
+          label="Deleted"
+          checked={deleted}
+          onChange={({ target }) => filter({ deleted: target.checked ? "true" : "" })}
+        />
       </Group>
       <Problem error={restore.error} />
       <Loaded query={tools}>
@@ -114,10 +120,13 @@ export default function ToolsPage(): ReactNode {
             />
             {(offset > 0 || rows.length > PAGE) && (
               <Group justify="center">
-                <Button disabled={offset === 0} onClick={() => set({ offset: offset - PAGE })}>
+                <Button
+                  disabled={offset === 0}
+                  onClick={() => set({ offset: offset > PAGE ? String(offset - PAGE) : "" })}
+                >
                   Previous
                 </Button>
-                <Button disabled={rows.length <= PAGE} onClick={() => set({ offset: offset + PAGE })}>
+                <Button disabled={rows.length <= PAGE} onClick={() => set({ offset: String(offset + PAGE) })}>
                   Next
                 </Button>
               </Group>

@@ -1,21 +1,26 @@
 #!/usr/bin/env node
 /** The `toolyard` command as users start it, on any Node from 20 on. */
 import { join } from "node:path";
+import { cacheFolder } from "./set-up/cache.js";
 import { launch, ROOT } from "./set-up/launch.js";
 import { ensurePackages } from "./set-up/packages.js";
+import { ensureSource } from "./set-up/source.js";
 
-const MAIN = join(ROOT, "apps/cli/src/main.ts");
+const MAIN = "apps/cli/src/main.ts";
 const MAIN_NEEDS_NODE = 24;
 /** These at most call the API, so a CI machine needs neither conda nor the servers for them. */
 const CLIENT_COMMANDS = ["run", "tools", "secrets", "keys", "executions", "pools", "help", "--help", "-h", "--version"];
 
+/** @returns {Promise<string>} the folder that Toolyard runs from */
+async function setUpClient() {
+  const root = await ensureSource(ROOT, cacheFolder());
+  await ensurePackages(root, process.env);
+  return root;
+}
+
 const args = process.argv.slice(2);
 const runsHere =
-  Number.parseInt(process.versions.node, 10) >= MAIN_NEEDS_NODE &&
-  CLIENT_COMMANDS.includes(args[0] ?? "help") &&
-  // `launch` explains a failure.
-  (await ensurePackages(ROOT, process.env).then(
-    () => true,
-    () => false,
-  ));
-await (runsHere ? import(MAIN) : launch("node", [MAIN, ...args]));
+  Number.parseInt(process.versions.node, 10) >= MAIN_NEEDS_NODE && CLIENT_COMMANDS.includes(args[0] ?? "help");
+// `launch` explains a failure.
+const clientRoot = runsHere && (await setUpClient().catch(() => undefined));
+await (clientRoot ? import(join(clientRoot, MAIN)) : launch("node", (root) => [join(root, MAIN), ...args]));

@@ -2,4 +2,4 @@
 import { launch } from "./set-up/launch.js";
 
 const [program = "node", ...args] = process.argv.slice(2);
-await launch(program, args);
+await launch(program, () => args);

@@ -1,47 +1,49 @@
 // This folder is plain JavaScript that imports no package, because it runs on Node 20 before anything is installed.
-import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { cacheFolder } from "./cache.js";
 import { ensureConsole } from "./console.js";
 import { ensurePackages } from "./packages.js";
 import { findProgram, run, SetUpError } from "./programs.js";
 import { ensureRuntime } from "./runtime.js";
+import { ensureSource } from "./source.js";
 
 export const ROOT = resolve(fileURLToPath(import.meta.url), "../../..");
 
 /**
  * Installs whatever is missing.
  *
+ * @param {string} root
  * @returns {Promise<NodeJS.ProcessEnv>} the environment in which Toolyard and its tests run
  */
-export async function setUp() {
+export async function setUp(root = ROOT) {
   if (process.platform !== "linux") {
     throw new SetUpError("Toolyard's sandbox needs Linux. Run it in a Linux virtual machine, or in WSL 2.");
   }
   if (!findProgram("setpriv")) throw new SetUpError("setpriv is missing. Install your system's util-linux package.");
 
-  const { TOOLYARD_CACHE, XDG_CACHE_HOME, PATH } = process.env;
-  const cache = resolve(TOOLYARD_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "toolyard"));
-  const runtime = await ensureRuntime(join(ROOT, "environment.yml"), cache);
+  const cache = cacheFolder();
+  const runtime = await ensureRuntime(join(root, "environment.yml"), cache);
   const environment = {
     ...process.env,
     TOOLYARD_CACHE: cache,
     TOOLYARD_RUNTIME: runtime,
-    PATH: [join(runtime, "bin"), PATH].join(delimiter),
+    PATH: [join(runtime, "bin"), process.env.PATH].join(delimiter),
   };
-  await ensurePackages(ROOT, environment);
-  return { ...environment, TOOLYARD_CONSOLE_FOLDER: await ensureConsole(ROOT, cache, environment) };
+  await ensurePackages(root, environment);
+  return { ...environment, TOOLYARD_CONSOLE_FOLDER: await ensureConsole(root, cache, environment) };
 }
 
 /**
  * Sets up, then runs a program as if it had been started in this process's place.
  *
  * @param {string} program
- * @param {string[]} args
+ * @param {(root: string) => string[]} argsFor given the folder that Toolyard runs from
  */
-export async function launch(program, args) {
+export async function launch(program, argsFor) {
   try {
-    process.exitCode = await run(program, args, { env: await setUp(), stdio: "inherit" });
+    const root = await ensureSource(ROOT, cacheFolder());
+    process.exitCode = await run(program, argsFor(root), { env: await setUp(root), stdio: "inherit" });
   } catch (error) {
     if (!(error instanceof SetUpError)) throw error;
     console.error(`toolyard: ${error.message}`);

@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { acquireLock } from "../../libs/locks/src/index.js";
 import { install } from "./programs.js";
 
+// An installed package has no .npmrc to say these.
+const QUIET = ["--no-audit", "--no-fund", "--no-update-notifier"];
+
 /** @typedef {Record<string, { version?: string, integrity?: string, optional?: boolean }>} LockedPackages */
 
 /**
@@ -15,7 +18,7 @@ export async function ensurePackages(root, env) {
   const lock = await acquireLock(join(root, "node_modules"));
   try {
     if (isInstalled(root)) return;
-    await install("the npm packages", "npm", ["ci", "--include=dev", "--no-update-notifier"], { cwd: root, env });
+    await install("the npm packages", "npm", ["ci", "--include=dev", ...QUIET], { cwd: root, env });
   } finally {
     lock[Symbol.dispose]();
   }

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { acquireLock } from "../../libs/locks/src/index.js";
+import { makeEmptyFolder } from "./cache.js";
 import { findProgram, install, SetUpError } from "./programs.js";
 
 /**
@@ -41,13 +42,8 @@ async function createEnvironment(environmentFile, prefix) {
   const conda = findConda();
   // Files are hard links into the download folder. The user's own could bring other modes, or half a download.
   const downloads = `${prefix}.downloads`;
-  try {
-    for (const leftOver of [prefix, downloads]) rmSync(leftOver, { recursive: true, force: true });
-    mkdirSync(downloads, { recursive: true });
-  } catch (error) {
-    const reason = /** @type {Error} */ (error).message;
-    throw new SetUpError(`Cannot write to the cache (${reason}). Set TOOLYARD_CACHE to a folder of your own.`);
-  }
+  makeEmptyFolder(downloads);
+  rmSync(prefix, { recursive: true, force: true });
   await install(
     `the programs of ${basename(environmentFile)} into ${prefix}`,
     conda,

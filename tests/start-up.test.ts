@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdir, readdir, readFile, stat, symlink } from "node:fs/promises";
+import { mkdir, readdir, readFile, stat, symlink, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { connect } from "@nats-io/transport-node";
@@ -171,13 +171,14 @@ describe("a start that cannot work says why", () => {
   });
 
   test("a taken port", async () => {
-    await using other = createServer().listen(0, "127.0.0.1");
+    await using other = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
     await once(other, "listening");
     const port = String(other.address().port);
     const message = await refusal({ H2OGPT_AGENT_TOOL_SERVER_PORT: port });
     expect(message).toContain(port);
     expect(message).toContain("H2OGPT_AGENT_TOOL_SERVER_PORT");
     expect(await refusal({ TOOLYARD_REGISTRY_LISTEN: `127.0.0.1:${port}` })).toContain("TOOLYARD_REGISTRY_LISTEN");
+    expect(await refusal({ TOOLYARD_NATS_PORT: port })).toMatch(/is taken.*TOOLYARD_NATS_PORT/);
   });
 
   test.each([
@@ -198,7 +199,20 @@ describe("a start that cannot work says why", () => {
     const bin = join(folder.path, "bin");
     await mkdir(bin);
     await symlink(findProgram("setpriv"), join(bin, "setpriv"));
-    const bare = { PATH: bin, TOOLYARD_CACHE: folder.path, MAMBA_EXE: undefined, CONDA_EXE: undefined };
+    const bare = { PATH: bin, TOOLYARD_CACHE: folder.path, MAMBA_EXE: join(bin, "removed"), CONDA_EXE: undefined };
     expect(await refusal(bare, [...LAUNCHER, "up"])).toMatch(/micromamba.*Install/);
+  });
+
+  test("an interrupted first download, which the next start does not take for a whole one", async () => {
+    await using folder = await temporaryFolder();
+    const slowDownload = '#!/bin/sh\nmkdir "$5" && touch "$5/part" && echo downloading && exec tail -f /dev/null\n';
+    await writeFile(join(folder.path, "micromamba"), slowDownload, { mode: 0o755 });
+    const settings = { PATH: `${folder.path}:${process.env.PATH}`, TOOLYARD_CACHE: join(folder.path, "cache") };
+    for (const attempt of ["first", "second"]) {
+      await using starting = await spawnToolyard([...LAUNCHER, "up"], settings);
+      await until(() => /downloading|toolyard: /.test(starting.logs()));
+      expect(await starting.stop("SIGINT"), attempt).toBe(1);
+      expect(starting.logs(), attempt).toMatch(/downloading\ntoolyard: .* did not finish.*run this again/);
+    }
   });
 });

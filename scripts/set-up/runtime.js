@@ -57,7 +57,8 @@ async function createEnvironment(environmentFile, prefix) {
 function findConda() {
   // Their installers often define a shell function and one of these variables, and leave PATH alone.
   const { MAMBA_EXE, CONDA_EXE } = process.env;
-  const conda = [...["micromamba", "mamba", "conda"].map(findProgram), MAMBA_EXE, CONDA_EXE].find(Boolean);
+  const candidates = [...["micromamba", "mamba", "conda"].map(findProgram), MAMBA_EXE, CONDA_EXE];
+  const conda = candidates.find((path) => path && existsSync(path));
   if (conda) return conda;
   throw new SetUpError(
     "micromamba, mamba or conda is needed to download Node 24, Python, MongoDB and MinIO. Install one and run this " +

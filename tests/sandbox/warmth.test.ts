@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fenced, runCode, until } from "../support/index.ts";
+import { descendants, fenced, runCode, startStack, stillRunning, until } from "../support/index.ts";
 
 /** True if importing the module opens no file, as is so only when a template holds it. */
 async function isWarm(module: string) {
@@ -42,4 +42,15 @@ test("every default package imports", async () => {
     "numpy, pandas, scipy, matplotlib, PIL, sympy, sklearn, pptx, docx, openpyxl, reportlab, pypdf, pydantic, requests, yaml";
   const zone = 'import zoneinfo\nprint(zoneinfo.ZoneInfo("Asia/Tokyo"))';
   expect(await runCode(fenced(`import ${modules}\n${zone}`))).toMatchObject({ output: "Asia/Tokyo\n", exitCode: 0 });
+});
+
+test("a spare whose waiting Python was killed still runs its job", async () => {
+  await using stack = await startStack({ TOOLYARD_PRELOAD: "json" });
+  const runners = () => descendants(stack.pid).filter(({ name }) => name === "python");
+  await runCode(fenced("pass"), { stack });
+  await until(() => runners().length === 3);
+  const killed = runners();
+  for (const { pid } of killed) process.kill(pid, "SIGKILL");
+  await until(() => stillRunning(killed).length === 0);
+  expect(await runCode(fenced("print(42)"), { stack })).toMatchObject({ output: "42\n", exitCode: 0 });
 });

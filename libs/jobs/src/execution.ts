@@ -19,7 +19,20 @@ export const executionRequestSchema = z
     id: tokenSchema.optional().describe("The same id never makes a second job within 24 hours"),
     pool: tokenSchema.optional(),
     call: callSchema.omit({ draft: true }).optional(),
-    ...z.object(jobFields).pick({blocks: true,files: true,stdin: true,timeout_seconds: true,total_timeout_seconds: true,limits: true,label: true,separate_streams: true,cases: true,store: true,container: true,safe_to_repeat: true,}).shape,
+    ...z.object(jobFields).pick({
+      blocks: true,
+      files: true,
+      stdin: true,
+      timeout_seconds: true,
+      total_timeout_seconds: true,
+      limits: true,
+      label: true,
+      separate_streams: true,
+      cases: true,
+      store: true,
+      container: true,
+      safe_to_repeat: true,
+    }).shape,
   })
   .refine((job) => !job.blocks !== !job.call, "must have either `blocks` or `call`")
   .superRefine(checkCombination);

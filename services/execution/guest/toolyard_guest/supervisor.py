@@ -99,8 +99,7 @@ class Supervisor:
     def _start(self, order: Message, stdin: bytes) -> int:
         runner = self._kernel if order.get("keeps_state") else None
         if not runner:
-            runner = self._next_runner or Runner(self._output.runner_fds, self._preloaded)
-            self._next_runner = None
+            runner = self._take_runner()
         if order.get("keeps_state"):
             self._kernel = runner
         try:
@@ -112,6 +111,14 @@ class Supervisor:
             if runner is not self._kernel:
                 runner.close()
         return runner.pid
+
+    def _take_runner(self) -> Runner:
+        waiting, self._next_runner = self._next_runner, None
+        # A host that is short of memory kills runners first, the waiting ones too.
+        if waiting and os.waitpid(waiting.pid, os.WNOHANG)[0]:
+            waiting.close()
+            waiting = None
+        return waiting or Runner(self._output.runner_fds, self._preloaded)
 
     def _await_ending(self, pid: int, block_processes: int) -> Ending:
         """Background processes may hold the pipe for ever, so only the block's own process counts."""

@@ -15,7 +15,9 @@ export async function plainPython() {
   const folders = parseSettings(folderSettings, await setUp());
   const packages = await prepareDefaultEnvironment(folders, createLogger("silent"));
   const program = join(folders.TOOLYARD_RUNTIME, "bin/python3");
-  return { program, env: { ...SANDBOX_VARIABLES, PATH: `${dirname(program)}:/usr/bin:/bin`, PYTHONPATH: packages } };
+  // It names a file that only a sandbox has.
+  const { NODE_OPTIONS: _, ...variables } = SANDBOX_VARIABLES;
+  return { program, env: { ...variables, PATH: `${dirname(program)}:/usr/bin:/bin`, PYTHONPATH: packages } };
 }
 
 /** Runs `python main.py` among the given files. Paths in the output are rewritten as the sandbox would show them. */

@@ -1,6 +1,5 @@
 """A container's Python: one process that runs block after block in the same `__main__`."""
 
-import importlib
 import os
 import signal
 import sys
@@ -23,7 +22,8 @@ def serve_blocks(order: Message) -> NoReturn:
     while True:
         sys.path[:0] = [path for path in order["search_path"] if path not in sys.path]
         # Modules may have been written or installed since the folders were listed.
-        importlib.invalidate_caches()
+        # importlib.invalidate_caches would import importlib.metadata, which takes longer than making the container.
+        sys.path_importer_cache.clear()
         sys.stdin = open(0, closefd=False)  # noqa: SIM115
         signal.signal(signal.SIGINT, on_interrupt)
         status = run_in(main, os.path.join(folder, order["script"]))

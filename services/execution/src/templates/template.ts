@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { MiB } from "@toolyard/settings";
 import { metrics } from "@toolyard/telemetry";
 import type { MemoryGuard } from "../memory/memory-guard.ts";
 import { FrameSocket } from "../sandbox/frames.ts";
@@ -14,6 +15,8 @@ interface Spare {
 }
 
 const SPARES = 3;
+/** Roughly, with its share of bubblewrap. */
+const SPARE_BYTES = 5 * MiB;
 /** A fork would compete with the job that has just started, so it waits for a short job to finish. */
 const REFILL_DELAY_MS = 20;
 const FORK_TIMEOUT_MS = 60_000;
@@ -55,8 +58,9 @@ export class Template implements AsyncDisposable {
     return this.#process.modules;
   }
 
+  /** With its spares. */
   get residentBytes(): number {
-    return this.#process.residentBytes;
+    return this.#process.residentBytes + SPARES * SPARE_BYTES;
   }
 
   get isAlive(): boolean {

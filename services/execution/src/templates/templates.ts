@@ -28,7 +28,6 @@ const BARE: Recipe = { environment: "", imports: [] };
 /** A one-off import is not worth a template. */
 const USES_BEFORE_TEMPLATE = 2;
 const RETRY_UNFIT_MS = 10 * 60_000;
-const MAX_TEMPLATES = 48;
 const MAX_QUEUED = 8;
 
 const keyOf = ({ environment, imports }: Recipe): string => `${environment}:${imports.join()}`;
@@ -139,9 +138,8 @@ export class Templates implements AsyncDisposable {
   async #makeRoom(neededBytes: number): Promise<void> {
     const { settings, environments, log } = this.#options;
     const isCrowded = (): boolean =>
-      this.#running.size >= MAX_TEMPLATES ||
       this.#running.values().reduce((total, { template }) => total + template.residentBytes, neededBytes) >
-        settings.TOOLYARD_TEMPLATE_MEMORY_BYTES;
+      settings.TOOLYARD_TEMPLATE_MEMORY_BYTES;
     await this.#retire(isCrowded);
     await environments
       .trim((id) => this.#retire((recipe) => recipe.environment === id))

@@ -37,7 +37,6 @@ export const executionRequestSchema = z
   .refine((job) => !job.blocks !== !job.call, "must have either `blocks` or `call`")
   .superRefine(checkCombination);
 export type ExecutionRequest = z.output<typeof executionRequestSchema>;
-export type ExecutionRequestInput = z.input<typeof executionRequestSchema>;
 
 export const executionStatusSchema = z.enum(["queued", "running", ...terminalStatusSchema.options]);
 

@@ -1,6 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { type JobResult, throwIfUnfinished } from "@toolyard/jobs";
-import { countSetting, MiB, type SettingsOf, secondsSetting } from "@toolyard/settings";
+import { countSetting, MiB, secondsSetting } from "@toolyard/settings";
 import type { RunResult } from "./views.ts";
 
 export const toolLimits = {
@@ -8,7 +8,6 @@ export const toolLimits = {
   TOOLYARD_TOOL_OUTPUT_BYTES: countSetting(4 * MiB, "A typed tool's result, as JSON"),
   TOOLYARD_TOOL_TIMEOUT_SECONDS: secondsSetting(30, "How long a call of a typed tool may take"),
 };
-export type ToolLimits = SettingsOf<typeof toolLimits>;
 
 /** For installing a tool's packages. */
 export const BUILD_TIMEOUT_SECONDS = 600;

@@ -11,7 +11,7 @@ const LAST_SECOND = 253_402_300_799;
 const EXPIRY_FORMS = "seconds since 1970, or a time such as 2030-01-31T12:00:00Z";
 
 const expirySchema = z
-  .union([z.number(), z.iso.datetime({ offset: true })], `must be ${EXPIRY_FORMS}`)
+  .union([z.number(), z.iso.datetime({ offset: true, error: `must be ${EXPIRY_FORMS}` })], `must be ${EXPIRY_FORMS}`)
   .transform((time) => Math.floor(typeof time === "string" ? Date.parse(time) / 1000 : time))
   .refine((seconds) => seconds <= LAST_SECOND, `must be ${EXPIRY_FORMS}`)
   .refine((seconds) => seconds * 1000 > Date.now(), "must be in the future");

@@ -30,6 +30,7 @@ class Preloaded:
         self.variables_read = frozenset(variables)
         self.supervisor_pages: PageRanges = []
         self.runner_pages: PageRanges = []
+        self.faults_ahead = True
         self._reseeders = reseeders
 
     def reseed(self) -> None:

@@ -67,7 +67,8 @@ def _await_order(orders_fd: int, stdin_fd: int, output_fds: tuple[int, int], pre
     linux.close_range(PRIVATE_FDS.stop)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    fault_in(preloaded.runner_pages)
+    if preloaded.faults_ahead:
+        fault_in(preloaded.runner_pages)
     preloaded.reseed()
     order = take_order()
     if not order.get("keeps_state"):

@@ -22,9 +22,11 @@ _allocate.restype = ctypes.c_size_t
 def settle_heap() -> None:
     gc.collect()
     _stop_counting_references()
-    _fill_gaps()
     # Without this, each job's first collection would walk every page of the libraries.
     gc.freeze()
+    # This one empties the lists of objects that are kept for reuse, which are gaps too.
+    gc.collect()
+    _fill_gaps()
 
 
 def _stop_counting_references() -> None:

@@ -41,7 +41,8 @@ class Supervisor:
     def serve(self, sandbox_id: int) -> NoReturn:
         self._channel.send({"type": "ready", "id": sandbox_id})
         self._channel.flush()
-        fault_in(self._preloaded.supervisor_pages)
+        if self._preloaded.faults_ahead:
+            fault_in(self._preloaded.supervisor_pages)
         while True:
             order, body = self._channel.receive()
             match order["type"]:

@@ -93,7 +93,7 @@ class _Template:
             connections_fd = self._confinement.enter(order["id"], order["cgroup_file"])
             if not order["has_time"]:
                 # A job is waiting already, and will take only the faults that it needs.
-                self._preloaded.supervisor_pages = self._preloaded.runner_pages = []
+                self._preloaded.faults_ahead = False
             channel = Channel(connection.detach())
             tunnels = Tunnels(channel, connections_fd)
             supervisor = Supervisor(channel, tunnels, self._signals, self._policy, self._preloaded)

@@ -51,7 +51,8 @@ test("the isolated port takes one request at a time, and a client that leaves fr
   expect((await api(key, isolatedTool).get("/health")).status).toBe(200);
 
   first.controller.abort();
-  const record = await until(() => servers.database.collection("executions").findOne({ workspace }));
+  const finished = { workspace, finished_at: { $exists: true } };
+  const record = await until(() => servers.database.collection("executions").findOne(finished));
   expect(record.status).toBe("cancelled");
   for (let turn = 0; turn < 20; turn++) {
     expect((await send(isolatedTool, shell("exit 1", { stream: turn % 2 === 0 }))).status).toBe(200);

@@ -8,7 +8,8 @@ import { silent } from "./services.ts";
 const servers = await connectToServers();
 afterAll(() => servers[Symbol.asyncDispose]());
 
-const recorded = (id) => until(() => servers.database.collection("executions").findOne({ id }));
+const recorded = (id) =>
+  until(() => servers.database.collection("executions").findOne({ id, finished_at: { $exists: true } }));
 
 function emptyDatabase() {
   const database = servers.mongo.db(`test-${randomHex()}`);

@@ -10,7 +10,7 @@ from . import linux, seccomp
 from .wire import Message
 
 _NAMESPACES = os.CLONE_NEWUSER | os.CLONE_NEWPID | os.CLONE_NEWNS | os.CLONE_NEWIPC | os.CLONE_NEWNET
-_NO_SETUID, _NO_DEVICES, _NO_PROGRAMS = 2, 4, 8
+_NO_SETUID, _NO_DEVICES, _NO_PROGRAMS, _BIND = 2, 4, 8, 4096
 _SET_INTERFACE_FLAGS = 0x8914
 _LOOPBACK_UP = struct.pack("16sH22x", b"lo", 1)
 _CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
@@ -33,19 +33,20 @@ class Confinement:
         self._working_folder: bytes = policy["working_folder"].encode()
         self._mounts = [
             (b"tmpfs", self._working_folder, _NO_SETUID | _NO_DEVICES, folder + b",mode=755"),
-            # This one also hides the executor's socket and the cgroups, which are under the template's /tmp.
+            # This one also hides what is under the template's /tmp: the executor's socket, cgroups and environments.
             (b"tmpfs", b"/tmp", _NO_SETUID | _NO_DEVICES, folder),
             (b"tmpfs", b"/dev/shm", _NO_SETUID | _NO_DEVICES, folder),
             (b"devpts", b"/dev/pts", _NO_SETUID | _NO_PROGRAMS, b"ptmxmode=666,max=16"),
             (b"proc", b"/proc", _NO_SETUID | _NO_DEVICES | _NO_PROGRAMS, b""),
         ]
+        self._own_packages: bytes = policy["own_packages"].encode()
         self._process_limit: int = policy["processes"]
 
     def fork(self) -> int:
         """Like os.fork, but the child is process 1 of new namespaces. It skips at-fork handlers."""
         return linux.syscall(self._clone, _NAMESPACES | signal.SIGCHLD, 0, 0, 0, 0)
 
-    def enter(self, sandbox_id: int, cgroup_file: str | None) -> int | None:
+    def enter(self, sandbox_id: int, cgroup_file: str | None, own_packages: str | None) -> int | None:
         """Runs in the child of `fork`. Returns the descriptor that reports calls of `connect`, if there can be one."""
         if cgroup_file:
             linux.write_setting(cgroup_file, b"0")
@@ -55,6 +56,9 @@ class Confinement:
         linux.prctl(linux.PR_SET_NAME, b"sandbox-%d" % sandbox_id, None, 0, 0)
         for path, value in self._identity:
             linux.write_setting(path, value)
+        if own_packages:
+            # It is read-only, as the mount that it comes from is.
+            linux.mount(own_packages.encode(), self._own_packages, None, _BIND, None)
         for kind, target, flags, options in self._mounts:
             linux.mount(kind, target, kind, flags, options)
         os.chdir(self._working_folder)

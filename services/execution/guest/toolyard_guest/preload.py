@@ -3,7 +3,6 @@
 import importlib
 import os
 import random
-import site
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .hot_pages import PageRanges
+from .own_packages import announce_own_packages, load_own_packages
 from .rehearsals import rehearse
 
 # Cheap to hold, imported by most short programs, and with no state that depends on the environment.
@@ -24,10 +24,14 @@ _THREAD_EXIT_SECONDS = 1.0
 
 
 class Preloaded:
-    def __init__(self, has_libraries: bool, reseeders: list[Callable[[], object]], variables: set[str]) -> None:
+    def __init__(
+        self, has_libraries: bool, reseeders: list[Callable[[], object]], variables: set[str], missed_imports: set[str]
+    ) -> None:
         self.has_libraries = has_libraries
         self.top_level_names = frozenset(name.partition(".")[0] for name in sys.modules)
         self.variables_read = frozenset(variables)
+        self.missed_imports = missed_imports
+        self.has_packages_to_load = False
         self.supervisor_pages: PageRanges = []
         self.runner_pages: PageRanges = []
         self.faults_ahead = True
@@ -44,7 +48,9 @@ def preload(imports: list[str], own_packages: str | None) -> Preloaded:
     for name in _EVERYDAY_MODULES.split():
         importlib.import_module(name)
     if own_packages:
-        _add_user_packages(own_packages)
+        announce_own_packages(own_packages)
+        load_own_packages()
+    sys.meta_path.append(missed := _MissedImports())
     with _recording(random.Random, "seed") as seedings, _recording(type(os.environ), "__getitem__") as lookups:
         for name in imports:
             importlib.import_module(name)
@@ -54,6 +60,7 @@ def preload(imports: list[str], own_packages: str | None) -> Preloaded:
         for _ in range(_MOST_REHEARSALS):
             if time.monotonic() < deadline:
                 rehearse()
+    sys.meta_path.remove(missed)
 
     by_chance = {id(generator): generator for generator, *seed in seedings if not seed or seed[0] is None}
     reseeders: list[Callable[[], object]] = [generator.seed for generator in by_chance.values()]
@@ -63,20 +70,17 @@ def preload(imports: list[str], own_packages: str | None) -> Preloaded:
     _stop_library_threads()
     for name in [name for name in sys.modules if name.startswith(__package__)]:
         del sys.modules[name]
-    return Preloaded(bool(imports), reseeders, {name for _, name in lookups})
+    return Preloaded(bool(imports), reseeders, {name for _, name in lookups}, missed.names)
 
 
-def _add_user_packages(base: str) -> None:
-    """Puts a tool's packages after the standard library and ahead of the default ones, for child processes too.
+class _MissedImports:
+    """As the last finder, it is asked only for what no other has."""
 
-    It is not left to the interpreter's start, since the code in .pth files must not run before the filter is on.
-    """
-    os.environ["PYTHONUSERBASE"] = base
-    site.USER_BASE = site.USER_SITE = None
-    default_packages = sys.path.pop()
-    os.environ["PATH"] += f":{site.getusersitepackages()}/bin"
-    site.addsitedir(site.getusersitepackages())
-    sys.path.append(default_packages)
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+
+    def find_spec(self, name: str, _path: object = None, _target: object = None, /) -> None:
+        self.names.add(name)
 
 
 @contextmanager

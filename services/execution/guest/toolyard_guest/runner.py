@@ -14,6 +14,7 @@ from .cold_start import needs_cold_start
 from .handover import PRIVATE_FDS, Ending, send_order, take_order
 from .hot_pages import fault_in, touched_pages
 from .kernel import serve_blocks
+from .own_packages import load_own_packages
 from .preload import Preloaded
 from .rehearsals import rehearse
 from .script import run_as_main
@@ -86,6 +87,8 @@ def _run(order: Message, preloaded: Preloaded) -> NoReturn:
     if "PIP_USER" in order["variables"]:
         _add_user_packages()
     if program == "python" and not _is_unfit_for_warmth(script, order, preloaded):
+        if preloaded.has_packages_to_load:
+            load_own_packages()
         (serve_blocks if order.get("keeps_state") else _run_warm)(order)
     arguments = [*order.get("options", ()), script]
     if order.get("task"):

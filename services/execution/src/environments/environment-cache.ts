@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { renameSync } from "node:fs";
-import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { chmod, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createZstdDecompress } from "node:zlib";
@@ -13,6 +13,8 @@ import { ensureCachedFolder } from "./cached-folder.ts";
 /** Keeps an environment on disk until it is disposed. */
 export interface EnvironmentLease extends Disposable {
   folder: string;
+  /** The same folder, from the cache's root. */
+  path: string;
 }
 
 interface Entry {
@@ -26,15 +28,15 @@ const UNFINISHED = ".draft";
 
 /** Tools' packages on this executor's disk, fetched from the store, under a size cap. */
 export class EnvironmentCache implements Disposable {
+  readonly root: string;
   /** The least recently used come first. */
   readonly #entries = new Map<string, Entry>();
-  readonly #root: string;
   readonly #lock: Disposable;
   readonly #store: Store;
   readonly #maxBytes: number;
 
   private constructor(root: string, lock: Disposable, store: Store, maxBytes: number) {
-    this.#root = root;
+    this.root = root;
     this.#lock = lock;
     this.#store = store;
     this.#maxBytes = maxBytes;
@@ -48,6 +50,7 @@ export class EnvironmentCache implements Disposable {
       if (!lock) continue;
       const cache = new EnvironmentCache(root, lock, store, settings.TOOLYARD_ENVIRONMENT_CACHE_BYTES);
       await mkdir(root, { recursive: true });
+      await chmod(root, 0o755);
       for (const id of await readdir(root)) {
         if (id.endsWith(UNFINISHED)) await rm(join(root, id), { recursive: true });
         else cache.#entries.set(id, { ready: Promise.resolve(), bytes: await cache.#sizeOf(id), leases: 0 });
@@ -62,7 +65,8 @@ export class EnvironmentCache implements Disposable {
     this.#entries.set(id, entry);
     entry.leases++;
     await entry.ready;
-    return { folder: join(this.#root, id, "packages"), [Symbol.dispose]: () => void entry.leases-- };
+    const path = join(id, "packages");
+    return { folder: join(this.root, path), path, [Symbol.dispose]: () => void entry.leases-- };
   }
 
   /** Removes the least used environments until the rest fit. `release` asks for an environment's leases back. */
@@ -72,15 +76,15 @@ export class EnvironmentCache implements Disposable {
       await release(id);
       if (entry.leases > 0 || !this.#entries.delete(id)) continue;
       // Out of the way at once, since the same environment may be fetched again meanwhile.
-      const discarded = join(this.#root, `${id}.${Date.now()}${UNFINISHED}`);
-      renameSync(join(this.#root, id), discarded);
+      const discarded = join(this.root, `${id}.${Date.now()}${UNFINISHED}`);
+      renameSync(join(this.root, id), discarded);
       await rm(discarded, { recursive: true });
     }
   }
 
   #fetch(id: string): Entry {
     const entry: Entry = { ready: Promise.resolve(), bytes: 0, leases: 0 };
-    entry.ready = ensureCachedFolder(join(this.#root, id), (draft) => this.#unpack(id, draft)).then(
+    entry.ready = ensureCachedFolder(join(this.root, id), (draft) => this.#unpack(id, draft)).then(
       async () => {
         entry.bytes = await this.#sizeOf(id);
       },
@@ -110,7 +114,7 @@ export class EnvironmentCache implements Disposable {
   }
 
   async #sizeOf(id: string): Promise<number> {
-    return Number(await readFile(join(this.#root, id, "bytes"), "utf8"));
+    return Number(await readFile(join(this.root, id, "bytes"), "utf8"));
   }
 
   [Symbol.dispose](): void {

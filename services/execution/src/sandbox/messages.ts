@@ -44,7 +44,7 @@ export type LeftOutFiles = Extract<SupervisorMessage, { type: "collected" }>["le
 
 export const templateMessageSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("started") }),
-  z.object({ type: z.literal("preloaded"), modules: z.array(z.string()) }),
+  z.object({ type: z.literal("preloaded"), modules: z.array(z.string()), missed: z.array(z.string()) }),
   z.object({ type: z.literal("gone"), id: z.int(), error: z.string().optional() }),
 ]);
 export type TemplateMessage = z.output<typeof templateMessageSchema>;

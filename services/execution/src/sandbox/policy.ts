@@ -7,14 +7,16 @@ import { PYTHON_VERSION } from "../environments/default-environment.ts";
 import type { SandboxSettings } from "../settings.ts";
 
 export const RUNTIME = "/opt/runtime";
-/** The packages of a tool that has pins. */
-export const OWN_PACKAGES = "/opt/packages";
 const GUEST = "/opt/toolyard";
-/** Each job's private /tmp hides these two from it. */
+/** Each job's private /tmp hides these three from it. */
 const EXECUTOR_SOCKET = "/tmp/.executor";
 export const CGROUPS = "/tmp/.cgroups";
+export const ENVIRONMENTS = "/tmp/.environments";
 
 export const STANDARD_LIBRARY = `lib/python${PYTHON_VERSION}`;
+const USER_BASE = "/opt/packages";
+/** The packages of a tool that has pins. */
+const OWN_PACKAGES = `${USER_BASE}/${STANDARD_LIBRARY}/site-packages`;
 
 /** The system's programs and data. /usr/local and /usr/src are left out, since deployments keep settings there. */
 const SYSTEM_PATHS = [
@@ -55,18 +57,21 @@ export interface TemplatePaths {
   guest: string;
   packages: string;
   ownPackages: string | undefined;
+  /** All tools' packages, of which a sandbox is given one tool's. */
+  environments: string;
   socket: string;
   cgroups: string | undefined;
 }
 
 export function templateMounts(
   settings: SandboxSettings,
-  { guest, packages, ownPackages, socket, cgroups }: TemplatePaths,
+  { guest, packages, ownPackages, environments, socket, cgroups }: TemplatePaths,
 ): Mount[] {
   return [
     { source: settings.TOOLYARD_RUNTIME, target: RUNTIME },
     { source: packages, target: `${RUNTIME}/${STANDARD_LIBRARY}/site-packages` },
-    ...(ownPackages ? [{ source: ownPackages, target: `${OWN_PACKAGES}/${STANDARD_LIBRARY}/site-packages` }] : []),
+    // A template that imports a tool's packages runs their code, so it must not see any other's.
+    ownPackages ? { source: ownPackages, target: OWN_PACKAGES } : { source: environments, target: ENVIRONMENTS },
     { source: guest, target: GUEST },
     ...GUEST_ETC_FILES.map((name) => ({ source: join(guest, "etc", name), target: `/etc/${name}` })),
     { source: settings.SSL_CERT_FILE ?? join(settings.TOOLYARD_RUNTIME, "ssl/cacert.pem"), target: CERTIFICATES },
@@ -98,7 +103,8 @@ export function templateArguments(settings: SandboxSettings, mounts: Mount[]): s
     ...["python", "python3"].flatMap((name) => ["--symlink", `${RUNTIME}/bin/python3`, `/opt/bin/${name}`]),
     ...["node", "curl"].flatMap((name) => ["--symlink", `${RUNTIME}/bin/${name}`, `/opt/bin/${name}`]),
     ...["--symlink", "/proc/self/mounts", "/etc/mtab", "--symlink", "/tmp", "/var/tmp"],
-    ...["--symlink", `${GUEST}/bin/pip`, "/opt/bin/pip3", "--dir", WORKING_FOLDER, "--chdir", WORKING_FOLDER],
+    ...["--symlink", `${GUEST}/bin/pip`, "/opt/bin/pip3"],
+    ...["--dir", OWN_PACKAGES, "--dir", WORKING_FOLDER, "--chdir", WORKING_FOLDER],
     // All forks of the template share these two.
     ...["--remount-ro", "/dev", "--remount-ro", "/"],
     "--clearenv",
@@ -112,6 +118,8 @@ export function guestPolicy(settings: SandboxSettings, hasCgroup: boolean): Reco
   return {
     working_folder: WORKING_FOLDER,
     executor_socket: EXECUTOR_SOCKET,
+    user_base: USER_BASE,
+    own_packages: OWN_PACKAGES,
     folder_bytes: settings.TOOLYARD_JOB_FOLDER_BYTES,
     folder_entries: 100_000,
     processes: settings.TOOLYARD_JOB_PROCESSES,

@@ -20,6 +20,11 @@ export function importedNames(source: string): string[] {
     .toArray();
 }
 
+/** Of a dotted name, or of a module's file. */
+export function topLevelName(name: string): string {
+  return name.split(".", 1).join();
+}
+
 interface Listing {
   modules: Set<string>;
   folders: Set<string>;

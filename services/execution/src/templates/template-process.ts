@@ -5,18 +5,20 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Duplex, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import type { EnvironmentLease } from "../environments/environment-cache.ts";
+import type { EnvironmentCache, EnvironmentLease } from "../environments/environment-cache.ts";
 import type { MemoryGuard } from "../memory/memory-guard.ts";
 import { sandboxUser, spawnBubblewrap } from "../sandbox/bubblewrap.ts";
 import { FrameSocket } from "../sandbox/frames.ts";
 import { type TemplateMessage, templateMessageSchema } from "../sandbox/messages.ts";
-import { guestPolicy, OWN_PACKAGES, templateArguments, templateMounts } from "../sandbox/policy.ts";
+import { guestPolicy, templateArguments, templateMounts } from "../sandbox/policy.ts";
 import type { SandboxSettings } from "../settings.ts";
+import { topLevelName } from "./imports.ts";
 
 export interface TemplateOptions {
   settings: SandboxSettings;
   guest: string;
   packages: string;
+  environments: EnvironmentCache;
   /** A tool's packages. The template gives the lease back when it ends. */
   environment: EnvironmentLease | undefined;
   imports: string[];
@@ -28,6 +30,8 @@ export interface TemplateOptions {
 export interface TemplateProcess extends AsyncDisposable {
   control: FrameSocket<TemplateMessage>;
   modules: ReadonlySet<string>;
+  /** The top-level names that it has imported, or looked for in vain. */
+  soughtNames: ReadonlySet<string>;
   residentBytes: number;
   /** The start of what bubblewrap and the template have printed. No job's output is in it. */
   printed(): string;
@@ -54,7 +58,15 @@ export async function startTemplateProcess(options: TemplateOptions): Promise<Te
   const user = sandboxUser(settings);
   if (user !== undefined) for (const path of [folder.path, socket]) chownSync(path, user, user);
 
-  const mounts = templateMounts(settings, { guest, packages, ownPackages, socket, cgroups: memory.cgroups });
+  const environments = options.environments.root;
+  const mounts = templateMounts(settings, {
+    guest,
+    packages,
+    ownPackages,
+    environments,
+    socket,
+    cgroups: memory.cgroups,
+  });
   // Descriptor 3 is the control socket.
   const child = spawnBubblewrap(settings, mounts, (staged) => templateArguments(settings, staged), {
     stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"],
@@ -90,7 +102,7 @@ export async function startTemplateProcess(options: TemplateOptions): Promise<Te
   const started = await control.receive();
   if (pid && started) memory.adopt(pid);
   const policy = guestPolicy(settings, memory.cgroups !== undefined);
-  control.send({ imports, policy, own_packages: ownPackages ? OWN_PACKAGES : null });
+  control.send({ imports, policy, has_own_packages: ownPackages !== undefined });
   const preloaded = await control.receive();
   giveUp.removeEventListener("abort", kill);
   if (preloaded?.type !== "preloaded") {
@@ -103,6 +115,7 @@ export async function startTemplateProcess(options: TemplateOptions): Promise<Te
   return {
     control,
     modules: new Set(preloaded.modules),
+    soughtNames: new Set([...preloaded.modules, ...preloaded.missed].map(topLevelName)),
     residentBytes: Number(residentKiB ?? 0) * 1024,
     printed: () => printed.trim(),
     onSpare: (listener) => void server.on("connection", listener),

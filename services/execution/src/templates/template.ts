@@ -4,7 +4,7 @@ import { metrics } from "@toolyard/telemetry";
 import type { MemoryGuard } from "../memory/memory-guard.ts";
 import { FrameSocket } from "../sandbox/frames.ts";
 import { type SupervisorMessage, supervisorMessageSchema } from "../sandbox/messages.ts";
-import { CGROUPS } from "../sandbox/policy.ts";
+import { CGROUPS, ENVIRONMENTS } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { startTemplateProcess, type TemplateOptions, type TemplateProcess } from "./template-process.ts";
 
@@ -30,6 +30,8 @@ export class Template implements AsyncDisposable {
   readonly #forks = new Map<number, Spare | undefined>();
   readonly #spares: Spare[] = [];
   readonly #waiting: PromiseWithResolvers<Spare>[] = [];
+  /** By id, those who wait for a fork that was made to their order. */
+  readonly #ordered = new Map<number, PromiseWithResolvers<Spare>>();
   #forking = 0;
   #inUse = 0;
   #refillTimer: NodeJS.Timeout | undefined;
@@ -58,6 +60,10 @@ export class Template implements AsyncDisposable {
     return this.#process.modules;
   }
 
+  get soughtNames(): ReadonlySet<string> {
+    return this.#process.soughtNames;
+  }
+
   /** With its spares. */
   get residentBytes(): number {
     return this.#process.residentBytes + SPARES * SPARE_BYTES;
@@ -68,33 +74,58 @@ export class Template implements AsyncDisposable {
   }
 
   get isIdle(): boolean {
-    return this.#inUse === 0 && this.#waiting.length === 0;
+    return this.#inUse === 0 && this.#waiting.length === 0 && this.#ordered.size === 0;
   }
 
   async take(): Promise<Sandbox> {
     this.lastUsedAt = performance.now();
     metrics?.countSpare(this.#spares.length > 0);
     const spare = this.#spares.shift() ?? (await this.#awaitSpare());
-    this.#inUse++;
     this.#refillTimer ??= setTimeout(() => this.#refill(), REFILL_DELAY_MS);
+    return this.#handOut(spare);
+  }
+
+  /** A sandbox that also has these packages from the cache of environments. It takes over the lease on them. */
+  async takeWith(ownPackages: string, lease: Disposable): Promise<Sandbox> {
+    this.lastUsedAt = performance.now();
+    metrics?.countSpare(false);
+    try {
+      // Only a new fork can still mount them.
+      const spare = await this.#await((waiter) => this.#ordered.set(this.#fork(ownPackages), waiter));
+      return this.#handOut(spare, lease);
+    } catch (error) {
+      lease[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  #handOut(spare: Spare, lease?: Disposable): Sandbox {
+    this.#inUse++;
     return new Sandbox(spare.frames, {
       watchMemory: (onExceeded) => this.#memory.watch(spare.id, onExceeded),
       isAlive: () => this.isAlive,
       // Once it is gone, its id may be another sandbox's.
       kill: () => void (spare.isGone || this.#process.control.send({ type: "kill", id: spare.id })),
       release: () => {
+        lease?.[Symbol.dispose]();
         this.#inUse--;
         this.#refill();
       },
     });
   }
 
-  async #awaitSpare(): Promise<Spare> {
+  #awaitSpare(): Promise<Spare> {
+    return this.#await((waiter) => {
+      this.#waiting.push(waiter);
+      this.#refill();
+    });
+  }
+
+  async #await(order: (waiter: PromiseWithResolvers<Spare>) => void): Promise<Spare> {
     if (!this.isAlive) throw new Error("the template has died");
     const waiter = Promise.withResolvers<Spare>();
-    this.#waiting.push(waiter);
     using _stuck = setTimeout(() => void this[Symbol.asyncDispose](), FORK_TIMEOUT_MS);
-    this.#refill();
+    order(waiter);
     return await waiter.promise;
   }
 
@@ -103,25 +134,26 @@ export class Template implements AsyncDisposable {
     this.#refillTimer = undefined;
     try {
       const wanted = Math.max(SPARES, this.#waiting.length);
-      while (this.isAlive && this.#spares.length + this.#forking < wanted) this.#fork();
+      for (; this.isAlive && this.#spares.length + this.#forking < wanted; this.#forking++) this.#fork();
     } catch (error) {
       this.#failWaiting(error as Error);
     }
   }
 
-  #fork(): void {
+  #fork(ownPackages?: string): number {
     let id = 0;
     while (this.#forks.has(id)) id++;
     const cgroupFile = this.#memory.prepare(id);
     this.#forks.set(id, undefined);
-    this.#forking++;
     this.#process.control.send({
       type: "fork",
       id,
       cgroup_file: cgroupFile ? `${CGROUPS}/${cgroupFile}` : null,
+      own_packages: ownPackages && `${ENVIRONMENTS}/${ownPackages}`,
       // Taking page faults in advance shortens a job but costs CPU, which a busy executor lacks.
-      has_time: this.#waiting.length === 0 && this.#inUse < 2,
+      has_time: !ownPackages && this.#waiting.length === 0 && this.#inUse < 2,
     });
+    return id;
   }
 
   async #admit(socket: Socket): Promise<void> {
@@ -130,10 +162,16 @@ export class Template implements AsyncDisposable {
     if (ready?.type !== "ready" || !this.#forks.has(ready.id) || this.#forks.get(ready.id)) return frames.close();
     const spare = { id: ready.id, frames, isGone: false };
     this.#forks.set(spare.id, spare);
-    this.#forking--;
-    const waiter = this.#waiting.shift();
+    const waiter = this.#settleFork(spare.id) ?? this.#waiting.shift();
     if (waiter) waiter.resolve(spare);
     else this.#spares.push(spare);
+  }
+
+  /** A fork has come, or failed. Gives the one who ordered it, unless it was to be a spare. */
+  #settleFork(id: number): PromiseWithResolvers<Spare> | undefined {
+    const waiter = this.#ordered.get(id);
+    if (!this.#ordered.delete(id)) this.#forking--;
+    return waiter;
   }
 
   async #followReports(): Promise<void> {
@@ -146,8 +184,10 @@ export class Template implements AsyncDisposable {
         if (this.#spares.includes(spare)) this.#spares.splice(this.#spares.indexOf(spare), 1);
       } else {
         // No new fork is ordered here, or a lasting fault would spin.
-        this.#forking--;
-        this.#failWaiting(new Error(report.error ?? `a sandbox could not be made: ${this.#process.printed()}`));
+        const error = new Error(report.error ?? `a sandbox could not be made: ${this.#process.printed()}`);
+        const waiter = this.#settleFork(report.id);
+        if (waiter) waiter.reject(error);
+        else this.#failWaiting(error);
       }
     }
     await this[Symbol.asyncDispose]();
@@ -160,6 +200,7 @@ export class Template implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     clearTimeout(this.#refillTimer);
     this.#process.control.close();
+    this.#waiting.push(...this.#ordered.values());
     this.#failWaiting(new Error("the template has died"));
     for (const spare of this.#spares.splice(0)) spare.frames.close();
     await this.#process[Symbol.asyncDispose]();

@@ -2,14 +2,25 @@ import { expect, test } from "vitest";
 import { descendants, fenced, runCode, startStack, stillRunning, until } from "../support/index.ts";
 
 /** True if importing the module opens no file, as is so only when a template holds it. */
-async function isWarm(module: string) {
+async function isWarm(module: string, options = {}) {
   const probe = `import sys\nopened = []\nsys.addaudithook(lambda event, _: event == "open" and opened.append(1))\nimport ${module}\nprint(not opened)`;
-  return (await runCode(fenced(probe))).output === "True\n";
+  return (await runCode(fenced(probe), options)).output === "True\n";
 }
 
 test("a library that no template holds gets warm by being used", async () => {
   expect(await isWarm("reportlab.lib.colors")).toBe(false);
   await until(() => isWarm("reportlab.lib.colors"));
+});
+
+test("more libraries in turn than fit the memory do not drive each other's templates out", async () => {
+  await using stack = await startStack({ TOOLYARD_PRELOAD: "none", TOOLYARD_TEMPLATE_MEMORY_BYTES: `${80 * 2 ** 20}` });
+  const modules = ["csv", "shlex", "colorsys", "graphlib", "calendar", "base64"];
+  for (let round = 0; round < 4; round++) {
+    for (const module of modules) await runCode(fenced(`import ${module}`), { stack });
+  }
+  // Templates are made in order, so no other is still to come. This one takes the place of one that has fallen idle.
+  await until(() => isWarm("difflib", { stack }));
+  expect(stack.logs().match(/made a template/g).length).toBeLessThan(modules.length);
 });
 
 test.for([

@@ -1,53 +1,52 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { newAuthor, startStack, typedSource, until } from "../support/index.ts";
+import { newAuthor, startStack, TOOLS, typedSource, until } from "../support/index.ts";
 
 let stack: Awaited<ReturnType<typeof startStack>>;
 let author: Awaited<ReturnType<typeof newAuthor>>;
-const templatesMade = () => stack.logs().match(/made a template/g).length;
 
-// The memory holds the preloaded templates and no more, so tools with pins never get their own.
 beforeAll(async () => {
-  stack = await startStack({
-    TOOLYARD_PRELOAD: "pydantic,pydantic+requests",
-    TOOLYARD_TEMPLATE_MEMORY_BYTES: String(135 * 2 ** 20),
-  });
+  stack = await startStack({ TOOLYARD_PRELOAD: "pydantic,pydantic+requests" });
   author = await newAuthor({ stack, workspace: "w" });
-  await until(() => templatesMade() === 3);
+  await until(() => stack.logs().match(/made a template/g).length === 3);
 });
 afterAll(() => stack[Symbol.asyncDispose]());
 
-async function valueWith(pin: string, prelude: string, expression: string) {
-  const source = typedSource({ prelude, body: `return Output(value=${expression})` });
-  const { id } = await author.published(source, { dependencies: [pin] });
-  return (await author.invoke(id)).output.value;
+/** From the first run with this pin, which cannot have a template of its own yet. A failed build quotes it. */
+async function firstValueWith(pin: string, statements: string, expression: string) {
+  const prelude = `${statements}\nimport json\nraise ValueError("<" + json.dumps(${expression}) + ">")`;
+  const { id } = await author.create(typedSource({ prelude }), { dependencies: [pin] });
+  const { body } = await author.post(`${TOOLS}/${id}/introspect`);
+  return JSON.parse(/ValueError: <(.*)>/.exec(body.detail)[1]);
 }
 
 test("pins that leave a library as it is share its template", async () => {
-  const prelude = `import sys
+  const statements = `import sys
 opened = []
 sys.addaudithook(lambda event, details: event == "open" and opened.append(str(details[0])))
 import pydantic.main, ujson`;
-  const opens = (name: string) => `any("/${name}/" in path for path in opened)`;
-  const value = await valueWith("ujson==5.10.0", prelude, `[ujson.__version__, ${opens("pydantic")}]`);
-  expect(value).toEqual(["5.10.0", false]);
+  const expression = `[ujson.__version__, [path for path in opened if "/pydantic/" in path]]`;
+  expect(await firstValueWith("ujson==5.10.0", statements, expression)).toEqual(["5.10.0", []]);
 });
 
 test.for([
   ["another version of it", "pydantic==2.10.6", "import pydantic", "pydantic.VERSION", "2.10.6"],
+  ["another version of its parts", "idna==3.7", "import requests", "requests.packages.idna.__version__", "3.7"],
   ["a package that it looks for", "simplejson==3.20.1", "import requests", "requests.compat.has_simplejson", true],
   ["a .pth file", "setuptools==75.8.0", "import distutils.core", "'setuptools' in distutils.core.__file__", true],
-] as const)("a held library does not hide %s", async ([, pin, prelude, expression, expected]) => {
-  expect(await valueWith(pin, prelude, expression)).toBe(expected);
+] as const)("a held library does not hide %s", async ([, pin, statements, expression, expected]) => {
+  expect(await firstValueWith(pin, statements, expression)).toBe(expected);
 });
 
 test("a tool can read only its own packages, and change none", async () => {
-  const prelude = `import os, ujson
+  const statements = `import os, six
+folder = os.path.dirname(six.__file__)
 try:
-    open(os.path.dirname(ujson.__file__) + "/planted.py", "w")
+    open(folder + "/planted.py", "w")
 except OSError as error:
     refusal = error.strerror`;
-  const expression = `[refusal, os.path.exists("/tmp/.environments"), os.listdir(os.path.dirname(ujson.__file__) + "/..")]`;
-  expect(await valueWith("ujson==5.10.0", prelude, expression)).toEqual([
+  const expression = `[six.__version__, refusal, os.path.exists("/tmp/.environments"), os.listdir(folder + "/..")]`;
+  expect(await firstValueWith("six==1.16.0", statements, expression)).toEqual([
+    "1.16.0",
     "Read-only file system",
     false,
     ["site-packages"],

@@ -55,7 +55,7 @@ export class Templates implements AsyncDisposable {
   /** Makes a template in the background. */
   async preload(names: string[]): Promise<void> {
     const imports = librariesAmong(names, this.#defaultIndex, await this.#running.obtain(BARE));
-    this.#enqueue({ environment: "", imports });
+    this.#enqueue({ environment: "", imports }, Number.POSITIVE_INFINITY);
   }
 
   /** Until the pins have a template of their own, a default one serves: the largest that they would not have changed. */
@@ -96,21 +96,25 @@ export class Templates implements AsyncDisposable {
   #noteWanted(recipe: Recipe): void {
     const before = this.#lastWantedAt.get(keyOf(recipe));
     this.#lastWantedAt.set(keyOf(recipe), performance.now());
-    if (before && this.#queued.size < MAX_QUEUED && this.#running.hasRoomForOneUsedAt(before)) this.#enqueue(recipe);
+    if (before && this.#queued.size < MAX_QUEUED) this.#enqueue(recipe, before);
   }
 
-  #enqueue(recipe: Recipe): void {
+  #enqueue(recipe: Recipe, usedAt: number): void {
     const key = keyOf(recipe);
     if (this.#queued.has(key) || this.#unfit.has(key)) return;
     this.#queued.add(key);
     this.#background = this.#background.then(async () => {
-      await this.#running.obtain(recipe).catch((error: Error) => {
-        this.#unfit.set(key, true);
-        if (!this.#running.isClosed) this.#options.log.info({ ...recipe, reason: error.message }, "made no template");
-      });
+      if (this.#running.hasRoomForOneUsedAt(usedAt)) await this.#make(recipe);
       this.#queued.delete(key);
-      this.#lastWantedAt.delete(key);
     });
+  }
+
+  async #make(recipe: Recipe): Promise<void> {
+    await this.#running.obtain(recipe).catch((error: Error) => {
+      this.#unfit.set(keyOf(recipe), true);
+      if (!this.#running.isClosed) this.#options.log.info({ ...recipe, reason: error.message }, "made no template");
+    });
+    this.#lastWantedAt.delete(keyOf(recipe));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -38,6 +38,7 @@ capset = _bind("capset", _text, _text)
 ioctl = _bind("ioctl", _int, _word, _text)
 sigqueue = _bind("sigqueue", _int, _int, _word)
 _signalfd = _bind("signalfd", _int, _text, _int)
+malloc_trim = _libc["malloc_trim"]
 pause = _libc["pause"]
 flush_c_streams = _libc["fflush"]
 madvise_unchecked = _libc["madvise"]

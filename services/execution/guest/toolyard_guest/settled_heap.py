@@ -4,12 +4,14 @@ import ctypes
 import gc
 from types import CodeType
 
+from . import linux
+
 # These three are CPython's own, for the version in environment.yml.
 _IMMORTAL = 0xFFFFFFFF
 _POOL_BYTES = 1 << 14
 _BLOCK_SIZES = range(16, 513, 16)
 
-_PoolHeader = ctypes.c_size_t * 4
+_PoolHeader = ctypes.c_size_t * 3
 _CODE_PARTS = ("co_consts", "co_names", "co_name", "co_qualname", "co_filename")
 _MOST_GAPS = 50_000
 _BLOCKS_OF_THIS_LOOP = 4
@@ -27,6 +29,8 @@ def settle_heap() -> None:
     # This one empties the lists of objects that are kept for reuse, which are gaps too.
     gc.collect()
     _fill_gaps()
+    # Each fork, and each exit, costs time for every page that the template has.
+    linux.malloc_trim(0)
 
 
 def _stop_counting_references() -> None:
@@ -49,7 +53,7 @@ def _fill_gaps() -> None:
     """A job's objects would otherwise be strewn over the gaps between the template's, a page for each."""
     for size in _BLOCK_SIZES:
         for _ in range(_MOST_GAPS):
-            in_use, _, next_pool, previous_pool = _PoolHeader.from_address(_allocate(size) & -_POOL_BYTES)
-            # Pools with room form a ring. This one is alone in it, and new.
-            if next_pool == previous_pool and in_use & 0xFFFFFFFF <= _BLOCKS_OF_THIS_LOOP:
+            in_use, _, next_pool = _PoolHeader.from_address(_allocate(size) & -_POOL_BYTES)
+            # Pools with room form a ring, whose head is not at a pool's address. This one is the last, and new.
+            if next_pool % _POOL_BYTES and in_use & 0xFFFFFFFF <= _BLOCKS_OF_THIS_LOOP:
                 break

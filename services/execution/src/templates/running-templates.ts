@@ -2,6 +2,7 @@ import type { Logger } from "@toolyard/logging";
 import type { EnvironmentCache } from "../environments/environment-cache.ts";
 import type { MemoryGuards } from "../memory/memory-guard.ts";
 import type { SandboxSettings } from "../settings.ts";
+import { Demand } from "./demand.ts";
 import { Template } from "./template.ts";
 
 export interface TemplatesOptions {
@@ -28,6 +29,7 @@ export const keyOf = ({ environment, imports }: Recipe): string => `${environmen
 export class RunningTemplates implements AsyncDisposable {
   readonly #options: TemplatesOptions;
   readonly #closing = new AbortController();
+  readonly #demand = new Demand();
   readonly #running = new Map<string, Entry>();
   readonly #starting = new Map<string, Promise<Template>>();
 
@@ -81,6 +83,7 @@ export class RunningTemplates implements AsyncDisposable {
       environment,
       imports,
       signal,
+      demand: this.#demand,
       memory: memory.forTemplate(),
     });
     log.info(recipe, "made a template");

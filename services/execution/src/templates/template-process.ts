@@ -12,6 +12,7 @@ import { FrameSocket } from "../sandbox/frames.ts";
 import { type TemplateMessage, templateMessageSchema } from "../sandbox/messages.ts";
 import { guestPolicy, templateArguments, templateMounts } from "../sandbox/policy.ts";
 import type { SandboxSettings } from "../settings.ts";
+import type { Demand } from "./demand.ts";
 import { topLevelName } from "./imports.ts";
 
 export interface TemplateOptions {
@@ -23,6 +24,7 @@ export interface TemplateOptions {
   environment: EnvironmentLease | undefined;
   imports: string[];
   memory: MemoryGuard;
+  demand: Demand;
   signal: AbortSignal;
 }
 

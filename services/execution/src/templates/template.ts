@@ -6,6 +6,7 @@ import { FrameSocket } from "../sandbox/frames.ts";
 import { type SupervisorMessage, supervisorMessageSchema } from "../sandbox/messages.ts";
 import { CGROUPS, ENVIRONMENTS } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
+import type { Demand } from "./demand.ts";
 import { startTemplateProcess, type TemplateOptions, type TemplateProcess } from "./template-process.ts";
 
 interface Spare {
@@ -26,6 +27,7 @@ export class Template implements AsyncDisposable {
   lastUsedAt = performance.now();
   readonly #process: TemplateProcess;
   readonly #memory: MemoryGuard;
+  readonly #demand: Demand;
   /** By id, from the order to fork until the template reports the sandbox gone. Undefined until it has connected. */
   readonly #forks = new Map<number, Spare | undefined>();
   readonly #spares: Spare[] = [];
@@ -33,12 +35,13 @@ export class Template implements AsyncDisposable {
   /** By id, those who wait for a fork that was made to their order. */
   readonly #ordered = new Map<number, PromiseWithResolvers<Spare>>();
   #forking = 0;
-  #inUse = 0;
+  #takers = 0;
   #refillTimer: NodeJS.Timeout | undefined;
 
-  private constructor(process: TemplateProcess, { memory }: TemplateOptions) {
+  private constructor(process: TemplateProcess, { memory, demand }: TemplateOptions) {
     this.#process = process;
     this.#memory = memory;
+    this.#demand = demand;
     process.onSpare((socket) => void this.#admit(socket));
     void this.#followReports();
   }
@@ -74,41 +77,38 @@ export class Template implements AsyncDisposable {
   }
 
   get isIdle(): boolean {
-    return this.#inUse === 0 && this.#waiting.length === 0 && this.#ordered.size === 0;
+    return this.#takers === 0;
   }
 
-  async take(): Promise<Sandbox> {
-    this.lastUsedAt = performance.now();
+  take(): Promise<Sandbox> {
     metrics?.countSpare(this.#spares.length > 0);
-    const spare = this.#spares.shift() ?? (await this.#awaitSpare());
     this.#refillTimer ??= setTimeout(() => this.#refill(), REFILL_DELAY_MS);
-    return this.#handOut(spare);
+    return this.#handOut(() => this.#spares.shift() ?? this.#awaitSpare());
   }
 
   /** A sandbox that also has these packages from the cache of environments. It takes over the lease on them. */
-  async takeWith(ownPackages: string, lease: Disposable): Promise<Sandbox> {
-    this.lastUsedAt = performance.now();
+  takeWith(ownPackages: string, lease: Disposable): Promise<Sandbox> {
     metrics?.countSpare(false);
-    try {
-      // Only a new fork can still mount them.
-      const spare = await this.#await((waiter) => this.#ordered.set(this.#fork(ownPackages), waiter));
-      return this.#handOut(spare, lease);
-    } catch (error) {
-      lease[Symbol.dispose]();
-      throw error;
-    }
+    // Only a new fork can still mount them.
+    return this.#handOut(() => this.#await((waiter) => this.#ordered.set(this.#fork(ownPackages), waiter)), lease);
   }
 
-  #handOut(spare: Spare, lease?: Disposable): Sandbox {
-    this.#inUse++;
+  async #handOut(obtain: () => Spare | Promise<Spare>, lease?: Disposable): Promise<Sandbox> {
+    this.lastUsedAt = performance.now();
+    using pending = new DisposableStack();
+    pending.use(lease);
+    pending.use(this.#demand.claim());
+    this.#takers++;
+    pending.defer(() => this.#takers--);
+    const spare = await obtain();
+    const held = pending.move();
     return new Sandbox(spare.frames, {
       watchMemory: (onExceeded) => this.#memory.watch(spare.id, onExceeded),
       isAlive: () => this.isAlive,
       // Once it is gone, its id may be another sandbox's.
       kill: () => void (spare.isGone || this.#process.control.send({ type: "kill", id: spare.id })),
       release: () => {
-        lease?.[Symbol.dispose]();
-        this.#inUse--;
+        held.dispose();
         this.#refill();
       },
     });
@@ -151,7 +151,7 @@ export class Template implements AsyncDisposable {
       cgroup_file: cgroupFile ? `${CGROUPS}/${cgroupFile}` : null,
       own_packages: ownPackages && `${ENVIRONMENTS}/${ownPackages}`,
       // Taking page faults in advance shortens a job but costs CPU, which a busy executor lacks.
-      has_time: !ownPackages && this.#waiting.length === 0 && this.#inUse < 2,
+      has_time: !ownPackages && this.#waiting.length === 0 && this.#demand.leavesACoreFree,
     });
     return id;
   }

@@ -1,9 +1,13 @@
 import assert from "node:assert/strict";
 import { hash, randomBytes } from "node:crypto";
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { MiB } from "@toolyard/settings";
 import { zipSync } from "fflate";
+import { temporaryFolder } from "../../tests/support/stack.ts";
 import { complete, fenced, outputOf, toolServer } from "../server.ts";
 import { uploadTool } from "../tools.ts";
+import { toolyardRun } from "./command-line.ts";
 import type { GrowthCase } from "./growth.ts";
 import { pinnedTools } from "./pinned-tools.ts";
 
@@ -22,13 +26,15 @@ const output: GrowthCase = {
   name: "output in MiB",
   size: 0.4,
   async prepare({ size, start }) {
-    const { run } = toolServer(await start());
+    const stack = await start();
     const line = "x".repeat(63);
     const lines = Math.floor((size * MiB) / (line.length + 1));
     const expected = `${line}\n`.repeat(lines);
     const code = `for _ in range(${lines}):\n    print("${line}")`;
+    const check = (printed: string): void => assert.ok(printed === expected, "The output is not what was printed.");
     return {
-      "print lines": async () => assert.ok((await run(code)) === expected, "The output is not what was printed."),
+      "print lines": async () => check(await toolServer(stack).run(code)),
+      "with toolyard run": async () => check(await toolyardRun(stack, code)),
     };
   },
 };
@@ -36,12 +42,21 @@ const output: GrowthCase = {
 const files: GrowthCase = {
   name: "files",
   size: 100,
-  async prepare({ size, start }) {
+  async prepare({ size, start, resources }) {
     const stack = await start();
-    const block = fenced(
-      `for n in range(${size}):\n    with open(f"{n}.txt", "w") as file:\n        file.write(f"{n:1000}")`,
-    );
-    return { "make files": async () => assert.equal((await complete(stack, block)).usage.file_ids_names.length, size) };
+    const code = `for n in range(${size}):\n    with open(f"{n}.txt", "w") as file:\n        file.write(f"{n:1000}")`;
+    const outputs = resources.use(await temporaryFolder()).path;
+    let runs = 0;
+    async function makeAndSave(): Promise<void> {
+      const folder = join(outputs, String(runs++));
+      await toolyardRun(stack, code, ["--output", folder]);
+      assert.equal((await readdir(folder)).length, size);
+      assert.equal(await readFile(join(folder, `${size - 1}.txt`), "utf8"), String(size - 1).padStart(1000));
+    }
+    return {
+      "make files": async () => assert.equal((await complete(stack, fenced(code))).usage.file_ids_names.length, size),
+      "make and save them with toolyard run": makeAndSave,
+    };
   },
 };
 

@@ -6,9 +6,10 @@ import { saveInside } from "../client/local-files.ts";
 import type { Report } from "../client/terminal.ts";
 import type { CommonOptions } from "../commands/client-command.ts";
 import { writeExact } from "./exact-yaml.ts";
-import { MANIFEST_FILE, readManifest, sourceName, type ToolType } from "./manifest.ts";
+import { MANIFEST_FILE, readManifest, sourceName } from "./manifest.ts";
 import { getSource, getTool, toManifest } from "./remote-tool.ts";
 import { starterFiles } from "./starters.ts";
+import type { ToolType } from "./tool-types.ts";
 
 type Files = Record<string, string | Buffer>;
 

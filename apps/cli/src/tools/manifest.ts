@@ -6,8 +6,6 @@ import { readBytes, readText, staysInside } from "../client/local-files.ts";
 import { isMapping, readExact } from "./exact-yaml.ts";
 
 export const MANIFEST_FILE = "tool.yaml";
-export const API_TYPES = { typed: "code", general: "general_code" } as const;
-export type ToolType = keyof typeof API_TYPES;
 
 const list = z.array(z.string()).default([]);
 const mapping = z.custom<Record<string, unknown>>(isMapping, "must map names to values");
@@ -49,10 +47,6 @@ export interface LocalTool {
   manifest: Manifest;
   sourcePath: string;
   source: Buffer<ArrayBuffer>;
-}
-
-export function typeOf({ tool_type }: { tool_type: string }): ToolType {
-  return tool_type === API_TYPES.typed ? "typed" : "general";
 }
 
 export function sourceName({ name, source }: Pick<Manifest, "name" | "source">): string {

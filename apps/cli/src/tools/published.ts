@@ -3,7 +3,7 @@ import { type Answer, type Api, dataOf } from "@toolyard/client";
 import { connect } from "../client/connect.ts";
 import { asJson, type Report, table, timeOf } from "../client/terminal.ts";
 import type { CommonOptions } from "../commands/client-command.ts";
-import { API_TYPES, type ToolType, typeOf } from "./manifest.ts";
+import { API_TYPES, type ToolType, typeOf } from "./tool-types.ts";
 import { readArguments, typedTrial } from "./trial.ts";
 
 const PAGE_SIZE = 200;

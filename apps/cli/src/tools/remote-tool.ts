@@ -2,7 +2,8 @@
 import { type Answer, type Api, type Body, dataOf } from "@toolyard/client";
 import { allowStatus } from "../client/connect.ts";
 import { readExact } from "./exact-yaml.ts";
-import { type Manifest, typeOf } from "./manifest.ts";
+import type { Manifest } from "./manifest.ts";
+import { typeOf } from "./tool-types.ts";
 
 export type Tool = Answer<"getTool">;
 export type ToolFields = Body<"updateTool">;

@@ -1,4 +1,5 @@
-import { MANIFEST_FILE, sourceName, type ToolType } from "./manifest.ts";
+import { MANIFEST_FILE, sourceName } from "./manifest.ts";
+import type { ToolType } from "./tool-types.ts";
 
 const TYPED_SOURCE = `from pydantic import BaseModel, Field
 

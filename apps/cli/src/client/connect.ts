@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { type Api, createApi, DEFAULT_URL, ToolyardApiError } from "@toolyard/client";
 import type { CommonOptions } from "../commands/client-command.ts";
 import { ADMIN_KEY_FILE, dataFolderPath } from "../data-folder.ts";
@@ -55,6 +56,9 @@ export function apiAt(url: URL, key?: Key, signal?: AbortSignal): Api {
   }
   const api = createApi({ baseUrl: url.origin + url.pathname, ...(key && { key: key.value }), fetch: explainedFetch });
   api.use({ onRequest: ({ params }) => refuseVanishingNames(Object.values(params.path ?? {})) });
+  // fetch parses HTTP in WebAssembly, and Node would not exit until V8 had optimized that, which outlasts a short job.
+  // This comes after fetch's code has loaded, because a changed flag voids the caches of compiled code.
+  setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
   return api;
 }
 

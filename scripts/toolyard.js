@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 /** The `toolyard` command as users start it, on any Node from 20 on. */
+import module from "node:module";
 import { join } from "node:path";
 import { cacheFolder } from "./set-up/cache.js";
 import { launch, ROOT } from "./set-up/launch.js";
@@ -19,8 +20,16 @@ async function setUpClient() {
 }
 
 const args = process.argv.slice(2);
-const runsHere =
-  Number.parseInt(process.versions.node, 10) >= MAIN_NEEDS_NODE && CLIENT_COMMANDS.includes(args[0] ?? "help");
+const isClient = CLIENT_COMMANDS.includes(args[0] ?? "help");
+const runsHere = isClient && Number.parseInt(process.versions.node, 10) >= MAIN_NEEDS_NODE;
 // `launch` explains a failure.
 const clientRoot = runsHere && (await setUpClient().catch(() => undefined));
-await (clientRoot ? import(join(clientRoot, MAIN)) : launch("node", (root) => [join(root, MAIN), ...args]));
+// Spares each call the stripping of types. Node's default folder is in /tmp, where another user could plant code.
+const compiled = join(cacheFolder(), "compiled");
+if (clientRoot) {
+  module.enableCompileCache(compiled);
+  await import(join(clientRoot, MAIN));
+} else {
+  if (isClient) process.env.NODE_COMPILE_CACHE ??= compiled;
+  await launch("node", (root) => [join(root, MAIN), ...args], { withConsole: !isClient });
+}

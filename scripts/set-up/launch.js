@@ -14,9 +14,10 @@ export const ROOT = resolve(fileURLToPath(import.meta.url), "../../..");
  * Installs whatever is missing.
  *
  * @param {string} root
+ * @param {{ withConsole?: boolean }} options
  * @returns {Promise<NodeJS.ProcessEnv>} the environment in which Toolyard and its tests run
  */
-export async function setUp(root = ROOT) {
+export async function setUp(root = ROOT, { withConsole = true } = {}) {
   if (process.platform !== "linux") {
     throw new SetUpError("Toolyard's sandbox needs Linux. Run it in a Linux virtual machine, or in WSL 2.");
   }
@@ -31,6 +32,7 @@ export async function setUp(root = ROOT) {
     PATH: [join(runtime, "bin"), process.env.PATH].join(delimiter),
   };
   await ensurePackages(root, environment);
+  if (!withConsole) return environment;
   return { ...environment, TOOLYARD_CONSOLE_FOLDER: await ensureConsole(root, cache, environment) };
 }
 
@@ -39,11 +41,12 @@ export async function setUp(root = ROOT) {
  *
  * @param {string} program
  * @param {(root: string) => string[]} argsFor given the folder that Toolyard runs from
+ * @param {Parameters<typeof setUp>[1]} [options]
  */
-export async function launch(program, argsFor) {
+export async function launch(program, argsFor, options) {
   try {
     const root = await ensureSource(ROOT, cacheFolder());
-    process.exitCode = await run(program, argsFor(root), { env: await setUp(root), stdio: "inherit" });
+    process.exitCode = await run(program, argsFor(root), { env: await setUp(root, options), stdio: "inherit" });
   } catch (error) {
     if (!(error instanceof SetUpError)) throw error;
     console.error(`toolyard: ${error.message}`);

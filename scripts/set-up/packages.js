@@ -15,6 +15,8 @@ const QUIET = ["--no-audit", "--no-fund", "--no-update-notifier"];
  * @param {NodeJS.ProcessEnv} env
  */
 export async function ensurePackages(root, env) {
+  // Commands that start together would otherwise wait for each other.
+  if (isInstalled(root)) return;
   const lock = await acquireLock(join(root, "node_modules"));
   try {
     if (isInstalled(root)) return;

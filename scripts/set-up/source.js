@@ -21,6 +21,7 @@ export async function ensureSource(root, cache) {
   const digest = createHash("sha256");
   for (const { path, content } of files) digest.update(`${path}\0${content.length}\0`).update(content);
   const folder = join(cache, `source-${digest.digest("hex").slice(0, 12)}`);
+  if (existsSync(folder)) return folder;
 
   const lock = await acquireLock(folder);
   try {

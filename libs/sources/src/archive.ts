@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { crc32 } from "node:zlib";
 import { ToolyardError } from "@toolyard/errors";
 import { formatBytes } from "@toolyard/settings";
@@ -39,7 +38,7 @@ export async function readArchive(content: Buffer, limits: ArchiveLimits): Promi
     for (const [path, entry] of entries) {
       if (entries.has(posix.dirname(path))) refuse(`has a file and a folder named ${posix.dirname(path)}`);
       // yauzl stops an entry that grows past its stated size, but leaves the checksum to its caller.
-      const file = await buffer(await zip.openReadStreamPromise(entry));
+      const file = Buffer.concat(await (await zip.openReadStreamPromise(entry)).toArray());
       if (crc32(file) !== entry.crc32) refuse(`is damaged at ${path}`);
       files.set(path, file);
     }

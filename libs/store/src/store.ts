@@ -1,7 +1,6 @@
 import http from "node:http";
 import https from "node:https";
 import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
 import { MiB, type SettingsOf, tlsOptions, tlsSettings } from "@toolyard/settings";
@@ -109,7 +108,8 @@ export class Store implements Disposable {
   }
 
   async get(key: string): Promise<Buffer> {
-    return translated(buffer(await this.getStream(key)));
+    // `buffer` of node:stream/consumers would make further copies, by way of a Blob.
+    return Buffer.concat(await translated((await this.getStream(key)).toArray()));
   }
 
   /** The bytes do not pass through this process. */

@@ -1,4 +1,3 @@
-import { buffer } from "node:stream/consumers";
 import multipart, { type Multipart, type MultipartFile } from "@fastify/multipart";
 import { ToolyardError } from "@toolyard/errors";
 import { formatBytes, KiB, MiB } from "@toolyard/settings";
@@ -66,7 +65,7 @@ export async function readForm(
   let file: { filename: string; content: Buffer } | undefined;
   const limit = { bytes: maxBytes, setting: "TOOLYARD_MAX_TOOL_UPLOAD_BYTES" };
   const fields = await streamForm(request, limit, async (filename, content) => {
-    file = { filename, content: await buffer(content) };
+    file = { filename, content: Buffer.concat(await Array.fromAsync(content)) };
   });
   return { file, fields };
 }

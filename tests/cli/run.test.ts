@@ -50,3 +50,14 @@ test.concurrent("a timeout is 124, and Toolyard's own refusals are 125", async (
   expect([slow.code, JSON.parse(slow.stdout).status]).toEqual([124, "timed_out"]);
   expect(unknown).toMatchObject({ code: 125, stderr: expect.stringContaining("--language") });
 });
+
+test.concurrent("compiled code is kept in the cache, and run works without one", async (context) => {
+  const shell = await newShell(context);
+  await shell.write({ "answer.py": "print(6 * 7)" });
+  for (const cache of ["cache", "cache", "answer.py/unwritable"]) {
+    const ending = await shell.run("run answer.py", { env: { TOOLYARD_CACHE: shell.path(cache) } });
+    expect(ending).toEqual({ code: 0, stdout: "42\n", stderr: "" });
+  }
+  const kept = await readdir(shell.path("cache/compiled"), { recursive: true, withFileTypes: true });
+  expect(kept.some((entry) => entry.isFile())).toBe(true);
+});

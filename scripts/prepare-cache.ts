@@ -5,4 +5,4 @@ import { parseSettings } from "@toolyard/settings";
 
 const settings = parseSettings(folderSettings, process.env);
 await prepareDefaultEnvironment(settings, createLogger("info"));
-await prepareGuestFiles(settings.TOOLYARD_CACHE);
+await prepareGuestFiles(settings);

@@ -36,3 +36,18 @@ test("it has the same limits", async () => {
     output: expect.stringContaining("Error: no"),
   });
 });
+
+test("workers and child processes start, also with the block's own options", async () => {
+  const code = `const { Worker } = require("node:worker_threads");
+const { execArgv, execPath } = process;
+process.stdout.write(require("node:child_process").execFileSync(execPath, [...execArgv, "--print", "6 * 7"]));
+new Worker("console.log('plain')", { eval: true }).on("exit", () => {
+  new Worker("console.log('with options')", { eval: true, execArgv });
+});`;
+  expect((await runCode(fenced(code, "js"))).output).toBe("42\nplain\nwith options\n");
+});
+
+test("Math.random differs from block to block, though each starts from the same snapshot", async () => {
+  const draw = async () => (await runCode(fenced("console.log(Math.random())", "js"))).output;
+  expect(await draw()).not.toBe(await draw());
+});

@@ -4,15 +4,20 @@ import { chmod, cp } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ensureCachedFolder } from "../environments/cached-folder.ts";
+import type { FolderSettings } from "../settings.ts";
+import { nodeBuildOf, writeNodeSnapshot } from "./node-snapshot.ts";
 
 const GUEST_SOURCE = join(import.meta.dirname, "../../guest");
 /** Of Noto Sans, in the order in which charts fall back on them. SC has Japanese too. */
 const FONTS = ["SC", "KR", "Devanagari", "Bengali", "Tamil", "Thai"];
 
 /** Copies the guest into the cache: the sandbox's user may not be able to read it where Toolyard is installed. */
-export function prepareGuestFiles(cache: string): Promise<string> {
+export function prepareGuestFiles({
+  TOOLYARD_CACHE: cache,
+  TOOLYARD_RUNTIME: runtime,
+}: FolderSettings): Promise<string> {
   const files = globSync(["**/*.py", "site/*.cjs", "bin/*", "etc/*"], { cwd: GUEST_SOURCE }).sort();
-  const digest = createHash("sha256").update(FONTS.join());
+  const digest = createHash("sha256").update(FONTS.join()).update(nodeBuildOf(runtime));
   for (const file of files) digest.update(file).update(readFileSync(join(GUEST_SOURCE, file)));
   return ensureCachedFolder(join(cache, `guest-${digest.digest("hex").slice(0, 16)}`), async (draft) => {
     for (const file of files) {
@@ -23,5 +28,6 @@ export function prepareGuestFiles(cache: string): Promise<string> {
       const font = `@expo-google-fonts/noto-sans-${family.toLowerCase()}/400Regular/NotoSans${family}_400Regular.ttf`;
       await cp(fileURLToPath(import.meta.resolve(font)), join(draft, `fonts/${rank}-NotoSans${family}.ttf`));
     }
+    await writeNodeSnapshot(runtime, draft);
   });
 }

@@ -7,7 +7,7 @@ import { PYTHON_VERSION } from "../environments/default-environment.ts";
 import type { SandboxSettings } from "../settings.ts";
 
 export const RUNTIME = "/opt/runtime";
-const GUEST = "/opt/toolyard";
+export const GUEST = "/opt/toolyard";
 /** Each job's private /tmp hides these three from it. */
 const EXECUTOR_SOCKET = "/tmp/.executor";
 export const CGROUPS = "/tmp/.cgroups";

@@ -19,7 +19,7 @@ export async function openTemplates(
   resources: AsyncDisposableStack,
 ): Promise<Templates> {
   const packages = await prepareDefaultEnvironment(settings, log);
-  const guest = await prepareGuestFiles(settings.TOOLYARD_CACHE);
+  const guest = await prepareGuestFiles(settings);
   const memory = resources.use(openMemoryGuards(settings, log));
   const environments = resources.use(await EnvironmentCache.open(settings, store));
   const templates = resources.use(new Templates({ settings, guest, packages, environments, memory, log }));

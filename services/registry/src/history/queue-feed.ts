@@ -4,7 +4,7 @@ import type { Logger } from "@toolyard/logging";
 import { z } from "zod";
 import type { History, JobRecord } from "./history.ts";
 
-const POLL_MS = 500;
+const POLL_MS = 2000;
 const BATCH_SIZE = 500;
 
 /**

@@ -22,6 +22,8 @@ type Recorder = (jobs: FinishedJob[]) => Promise<void>;
 const BATCH_SIZE = 256;
 /** Results that were pushed would compete with their own way to the client, and would share fewer writes. */
 const POLL_MS = 250;
+const IDLE_POLL_MS = 1000;
+const IDLE_AFTER_MS = 5000;
 const LEASE_MS = 30_000;
 const RETRY_MS = 2000;
 const UNREADABLE_RETRY_MS = 60_000;
@@ -35,12 +37,14 @@ export async function followResults(bus: Bus, log: Logger, record: Recorder): Pr
     leaseMs: LEASE_MS,
   });
   const stopping = new AbortController();
+  let lastResultAt = performance.now();
 
   /** Returns whether more are waiting. */
   async function takeBatch(): Promise<boolean> {
     const { num_pending, num_ack_pending } = await consumer.info();
     const count = Math.min(num_pending || num_ack_pending, BATCH_SIZE);
     if (count === 0) return false;
+    lastResultAt = performance.now();
     await write(await Array.fromAsync(await consumer.fetch({ max_messages: count, expires: 1000 })), record, log);
     return num_pending > BATCH_SIZE;
   }
@@ -51,7 +55,8 @@ export async function followResults(bus: Bus, log: Logger, record: Recorder): Pr
       isLast = signal.aborted;
       const hasMore =
         bus.connected && (await takeBatch().catch((err: unknown) => log.warn({ err }, "could not read results")));
-      if (!hasMore) await setTimeout(POLL_MS, undefined, { signal }).catch(() => {});
+      const pauseMs = performance.now() - lastResultAt > IDLE_AFTER_MS ? IDLE_POLL_MS : POLL_MS;
+      if (!hasMore) await setTimeout(pauseMs, undefined, { signal }).catch(() => {});
     }
   }
   const following = follow();

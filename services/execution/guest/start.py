@@ -1,5 +1,12 @@
 """The first process of a template. The executor speaks to it on descriptor 3."""
 
-from toolyard_guest.template import serve
+import importlib
+import sys
+from types import ModuleType
 
-serve(control_fd=3)
+# ctypes imports sysconfig for Android's sake, and so threading, whose at-fork handler copies 70 pages in each runner.
+sys.modules["sysconfig"] = ModuleType("sysconfig")
+importlib.import_module("ctypes")
+del sys.modules["sysconfig"]
+
+importlib.import_module("toolyard_guest.template").serve(control_fd=3)

@@ -1,6 +1,6 @@
 """Finds changes to files that are mapped into memory, which leave no trace in their times."""
 
-import binascii
+import importlib
 import os
 from contextlib import suppress
 
@@ -30,8 +30,10 @@ class MappedFiles:
 
 
 def _checksum(path: str) -> int:
+    # Late, since each library that a template maps makes its forks dearer.
+    crc32 = importlib.import_module("binascii").crc32
     checksum = 0
     with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         while chunk := file.read(1 << 20):
-            checksum = binascii.crc32(chunk, checksum)
+            checksum = crc32(chunk, checksum)
     return checksum

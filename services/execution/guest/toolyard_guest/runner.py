@@ -1,5 +1,6 @@
 """The process that becomes one block. It is forked ahead of time and waits for its order."""
 
+import _signal  # type: ignore[import-not-found]
 import fcntl
 import gc
 import json
@@ -66,8 +67,9 @@ def _await_order(orders_fd: int, stdin_fd: int, output_fds: tuple[int, int], pre
         os.dup2(source, target)
     linux.close_range(3, PRIVATE_FDS.start)
     linux.close_range(PRIVATE_FDS.stop)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    # The wrappers in `signal` make enums of their results, which copies 26 pages.
+    _signal.signal(signal.SIGINT, signal.default_int_handler)
+    _signal.pthread_sigmask(signal.SIG_SETMASK, ())
     if preloaded.faults_ahead:
         fault_in(preloaded.runner_pages)
     preloaded.reseed()

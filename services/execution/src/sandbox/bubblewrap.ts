@@ -29,7 +29,9 @@ export function spawnBubblewrap(
     [
       ...["--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"],
       ...mounts.flatMap(({ source }) => ["--bind", source, staged(source)]),
-      ...["--", "setpriv", `--reuid=${user}`, `--regid=${user}`, "--clear-groups", "--inh-caps=-all"],
+      // bubblewrap drops its own capabilities, so its death could not kill another user's process. setsid's can.
+      ...["--", "setsid", "--fork", "--wait"],
+      ...["setpriv", "--pdeathsig=KILL", `--reuid=${user}`, `--regid=${user}`, "--clear-groups", "--inh-caps=-all"],
       join(staged(settings.TOOLYARD_RUNTIME), "bin/bwrap"),
       ...argumentsFor(mounts.map((mount) => ({ ...mount, source: staged(mount.source) }))),
     ],

@@ -95,11 +95,11 @@ export function confinementArguments(mounts: Mount[], tmpBytes: number): string[
   ];
 }
 
-/** bubblewrap's arguments for a template, which write the template's process id to descriptor 4. */
+/** bubblewrap's arguments for a template, which put the template's process id in the first line on descriptor 4. */
 export function templateArguments(settings: SandboxSettings, mounts: Mount[]): string[] {
   return [
     ...confinementArguments(mounts, settings.TOOLYARD_JOB_FOLDER_BYTES),
-    ...["--unshare-net", "--as-pid-1", "--info-fd", "4"],
+    ...["--unshare-net", "--as-pid-1", "--json-status-fd", "4"],
     ...["python", "python3"].flatMap((name) => ["--symlink", `${RUNTIME}/bin/python3`, `/opt/bin/${name}`]),
     ...["node", "curl"].flatMap((name) => ["--symlink", `${RUNTIME}/bin/${name}`, `/opt/bin/${name}`]),
     ...["--symlink", "/proc/self/mounts", "/etc/mtab", "--symlink", "/tmp", "/var/tmp"],

@@ -118,6 +118,7 @@ export class Sandbox implements Disposable {
       hasTimedOut = true;
       stop();
     }, timeoutMs);
+    if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
     let frame = await this.#frames.receive();
     for (; frame; frame = await this.#frames.receive()) {

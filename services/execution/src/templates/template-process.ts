@@ -3,8 +3,8 @@ import { chownSync, mkdtempDisposableSync, readFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import type { Duplex, Readable } from "node:stream";
-import { text } from "node:stream/consumers";
 import type { EnvironmentCache, EnvironmentLease } from "../environments/environment-cache.ts";
 import type { MemoryGuard } from "../memory/memory-guard.ts";
 import { sandboxUser, spawnBubblewrap } from "../sandbox/bubblewrap.ts";
@@ -99,8 +99,10 @@ export async function startTemplateProcess(options: TemplateOptions): Promise<Te
   const giveUp = AbortSignal.any([options.signal, AbortSignal.timeout(IMPORT_TIMEOUT_MS)]);
   giveUp.addEventListener("abort", kill);
 
-  const info = await text(child.stdio[4] as Readable);
-  if (info) pid = JSON.parse(info)["child-pid"];
+  const status = await createInterface(child.stdio[4] as Readable)
+    [Symbol.asyncIterator]()
+    .next();
+  if (!status.done) pid = JSON.parse(status.value)["child-pid"];
   const started = await control.receive();
   if (pid && started) memory.adopt(pid);
   const policy = guestPolicy(settings, memory.cgroups !== undefined);

@@ -3,25 +3,12 @@ import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { zipSync } from "fflate";
 import { LOCK_FILE } from "../../services/execution/src/environments/default-environment.ts";
 import { plainPython } from "../../tests/support/plain-python.ts";
 import { installOnce } from "../peers/install.ts";
 
 /** Contents by file name. */
 export type Wheels = Map<string, Uint8Array>;
-
-/** A package of one module, which holds its version. */
-export function tinyWheel(name: string, version: number): [string, Uint8Array] {
-  const info = `${name}-${version}.dist-info`;
-  const content = zipSync({
-    [`${name}.py`]: Buffer.from(`version = ${version}`),
-    [`${info}/METADATA`]: Buffer.from(`Metadata-Version: 2.2\nName: ${name}\nVersion: ${version}\n`),
-    [`${info}/WHEEL`]: Buffer.from("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"),
-    [`${info}/RECORD`]: Buffer.alloc(0),
-  });
-  return [`${name}-${version}-py3-none-any.whl`, content];
-}
 
 /** Every build resolves Pydantic beside the tool's pins, so the index must have it, at the default packages' versions. */
 export async function pydanticWheels(): Promise<Wheels> {

@@ -4,10 +4,11 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { randomHex } from "@toolyard/jobs";
 import { setUp } from "../../scripts/set-up/launch.js";
+import { tinyWheel } from "../../tests/support/wheels.ts";
 import { callMany } from "../measure.ts";
 import { invoke, publishTool } from "../tools.ts";
 import type { GrowthCase } from "./growth.ts";
-import { pydanticWheels, serveIndex, tinyWheel } from "./package-index.ts";
+import { pydanticWheels, serveIndex } from "./package-index.ts";
 
 const sourceFor = (library: string): string => `import ${library}
 from pydantic import BaseModel

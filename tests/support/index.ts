@@ -10,3 +10,4 @@ export * from "./stack.ts";
 export * from "./tools.ts";
 export * from "./toolyard-process.ts";
 export * from "./until.ts";
+export * from "./wheels.ts";

@@ -12,6 +12,7 @@ import { BUILD_TIMEOUT_SECONDS } from "@toolyard/tools";
 import type { Attempt, RunContext } from "../jobs/attempt.ts";
 import { sandboxUser } from "../sandbox/bubblewrap.ts";
 import { LOCK_FILE, PYTHON_VERSION } from "./default-environment.ts";
+import { watchFolderSize } from "./folder-size.ts";
 import { Installer, InstallerFailure } from "./installer.ts";
 import { buildWheel, sourceOnlyIn } from "./source-builds.ts";
 
@@ -51,7 +52,10 @@ export async function buildEnvironment(
     for (const name of ["", "pins.txt", "lock.txt"]) await chown(join(folder.path, name), user, user);
 
   const deadline = AbortSignal.timeout(BUILD_TIMEOUT_SECONDS * 1000);
-  const signal = AbortSignal.any([attempt.signal, deadline]);
+  const maxBytes = settings.TOOLYARD_MAX_ENVIRONMENT_BYTES;
+  // uv has no limit on what it unpacks. Its cache may hold a second copy; the archive's size is the exact check.
+  using size = watchFolderSize(folder.path, 2 * maxBytes);
+  const signal = AbortSignal.any([attempt.signal, deadline, size.signal]);
   const installer = new Installer(settings, folder.path, signal, (bytes) => attempt.output.write(bytes));
 
   /** uv names one package without a wheel at a time. */
@@ -77,10 +81,11 @@ export async function buildEnvironment(
     // The random part keeps two builds of one lock, whose bytes differ, from writing to one object.
     const id = `${hash("sha256", [PYTHON_VERSION, arch(), lock].join()).slice(0, 24)}-${randomHex().slice(0, 8)}`;
     const archive = installer.run("tar", ["-c", "-C", "packages", "--mode=u+rwX,go=u-w,a-s", "."]);
-    const capped = withinLimit(archive, settings.TOOLYARD_MAX_ENVIRONMENT_BYTES);
+    const capped = withinLimit(archive, maxBytes);
     await store.putStream(objectKeys.environment(id), Readable.from(capped).compose(createZstdCompress()));
     return { id, lock: lock.match(/^[\w.-]+==\S+/gm) ?? [] };
   } catch (error) {
+    if (size.signal.aborted) throw tooLarge(maxBytes);
     if (deadline.aborted) throw new BuildFailure(`The install ran past its limit of ${BUILD_TIMEOUT_SECONDS} s.`);
     throw error instanceof InstallerFailure ? new BuildFailure("The pins could not be installed.") : error;
   }
@@ -90,7 +95,11 @@ async function* withinLimit(archive: AsyncIterable<Buffer>, maxBytes: number): A
   let bytes = 0;
   for await (const chunk of archive) {
     bytes += chunk.length;
-    if (bytes > maxBytes) throw new BuildFailure(`The packages are larger than the limit of ${formatBytes(maxBytes)}.`);
+    if (bytes > maxBytes) throw tooLarge(maxBytes);
     yield chunk;
   }
+}
+
+function tooLarge(maxBytes: number): BuildFailure {
+  return new BuildFailure(`The packages are larger than the limit of ${formatBytes(maxBytes)}.`);
 }

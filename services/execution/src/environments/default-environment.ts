@@ -27,7 +27,8 @@ export async function prepareDefaultEnvironment(settings: FolderSettings, log: L
     const install = ["pip", "install", "--require-hashes", "--only-binary=:all:", "--compile-bytecode", "--no-cache"];
     const places = ["--python", join(settings.TOOLYARD_RUNTIME, "bin/python3"), "--target", draft, "-r", LOCK_FILE];
     const uv = ["--pdeathsig", "KILL", join(settings.TOOLYARD_RUNTIME, "bin/uv")];
-    await promisify(execFile)("setpriv", [...uv, ...install, ...places]).catch((cause) => {
+    // uv would obey the settings of whatever Python project Toolyard is started in.
+    await promisify(execFile)("setpriv", [...uv, ...install, ...places], { cwd: "/" }).catch((cause) => {
       const message = `Could not install the default Python packages (UV_DEFAULT_INDEX names another index):\n${cause.stderr}`;
       throw new ToolyardError("unavailable", message, { cause });
     });

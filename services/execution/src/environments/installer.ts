@@ -8,7 +8,7 @@ export class InstallerFailure extends Error {}
 
 const FOLDER = "/build";
 const CERTIFICATES = "/etc/certificates.pem";
-const NETWORK_FILES = ["/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/ssl/certs", "/etc/pki/tls/certs"];
+const NETWORK_FILES = ["/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"];
 const PROXY_VARIABLE = /^(?:https?|all|no)_proxy$/i;
 const KEPT_LOG_LENGTH = 8000;
 

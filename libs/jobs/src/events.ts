@@ -73,7 +73,7 @@ export const richResultSchema = z.discriminatedUnion("type", [
 ]);
 export type RichResult = z.output<typeof richResultSchema>;
 
-export const refusalSchema = z.object({
+const refusalSchema = z.object({
   destination: z.string(),
   missing_rule: z.string().nullable().describe("Null for one of the platform's own servers"),
   tool: z.string().optional(),

@@ -12,7 +12,7 @@ export const DEFAULT_TOTAL_TIMEOUT_SECONDS = 3000;
 export const MAX_TIMEOUT_SECONDS = 86_400;
 export const timeoutSchema = z.number().positive().max(MAX_TIMEOUT_SECONDS);
 
-export const blockSchema = z.strictObject({
+const blockSchema = z.strictObject({
   language: z.string().describe("A fence's tag, such as `python` or `sh`; empty if there is none"),
   code: z.string(),
   filename: z.string().optional().describe("Saves the block under this path in the working folder"),

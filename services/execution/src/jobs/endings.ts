@@ -5,7 +5,7 @@ import type { Ending } from "../sandbox/sandbox.ts";
 import type { SandboxSettings } from "../settings.ts";
 import type { Transcription } from "./transcription.ts";
 
-export const TIMEOUT_EXIT_CODE = 124;
+const TIMEOUT_EXIT_CODE = 124;
 const SIGNAL_EXIT_BASE = 128;
 
 export interface TimeLimit {

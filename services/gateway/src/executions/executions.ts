@@ -2,21 +2,18 @@ import { hash } from "node:crypto";
 import { ToolyardError } from "@toolyard/errors";
 import {
   type CompletedEvent,
-  DEFAULT_POOL,
   type Execution,
   type ExecutionRequest,
   isPending,
   type Job,
-  type JobOrigin,
   newJob,
   type PendingJob,
-  requireRunning,
   toExecution,
   type WatchOptions,
 } from "@toolyard/jobs";
-import { type Caller, requireScope } from "@toolyard/rpc";
-import { generalToolQuery } from "@toolyard/tools";
+import type { Caller } from "@toolyard/rpc";
 import type { Gateway } from "../gateway.ts";
+import { preflight } from "./preflight.ts";
 
 export interface Following extends Pick<WatchOptions, "signal" | "onStarted" | "onOutput"> {
   /** After this long, the job is described as it then is. It goes on running. */
@@ -27,44 +24,6 @@ export interface Following extends Pick<WatchOptions, "signal" | "onStarted" | "
 type JobRecord = PendingJob | CompletedEvent;
 
 const CANCEL_WAIT_SECONDS = 5;
-
-/**
- * Checks a job's files and tools, which the executor would do too, but only after the job had been accepted.
- * Gives the pool: the one asked for, else that of the job's container or tool.
- */
-export async function preflight(
-  { registry, tools, containers }: Gateway,
-  caller: Caller,
-  job: Job,
-  asked?: string | null,
-): Promise<JobOrigin> {
-  const { workspace, id: key_id } = caller;
-  requireScope(caller, [job.call ? "chat" : "execute"]);
-  if (job.files.length > 0) await registry.files.GetFiles({ workspace, ids: job.files });
-  let pool = asked ?? undefined;
-  if (job.container) {
-    const container = await containers.get({ workspace, tool: job.container });
-    requireRunning(container, asked);
-    pool = container.pool;
-  }
-  if (job.call) {
-    const tool = await tools.get({
-      workspace,
-      key_id,
-      tool: job.call.tool,
-      version: job.call.version,
-      tool_type: "code",
-    });
-    // The executor then runs the version that was live when the caller asked.
-    job.call = { ...job.call, tool: tool.id, version: tool.version };
-    pool ??= tool.pool || undefined;
-  }
-  for (const { tool, execute } of job.blocks ?? []) {
-    const resolved = tool && execute ? await tools.get({ workspace, key_id, ...generalToolQuery(tool) }) : undefined;
-    pool ??= resolved?.pool || undefined;
-  }
-  return { pool: pool ?? DEFAULT_POOL, workspace, keyId: key_id };
-}
 
 /** Jobs that outlive the request that sent them, for HTTP and gRPC alike. */
 export class Executions {

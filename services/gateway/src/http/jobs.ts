@@ -1,7 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { Job, JobResult, RunOptions } from "@toolyard/jobs";
 import type { FastifyRequest } from "fastify";
-import { preflight } from "../executions/executions.ts";
+import { preflight } from "../executions/preflight.ts";
 import type { Gateway } from "../gateway.ts";
 
 /** Runs a job for as long as its client waits. */

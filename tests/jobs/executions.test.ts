@@ -133,6 +133,12 @@ describe.concurrent("an execution", () => {
     expect(await servers.objectKeys(`transcripts/${author.workspace}/${result.id}`)).toEqual([]);
   });
 
+  test("with too many blocks is refused at once", async () => {
+    const blocks = Array(257).fill({ language: "sh", code: "" });
+    const { status, body } = await author.post("/v1/executions", { blocks });
+    expect([status, body.detail]).toEqual([413, expect.stringContaining("TOOLYARD_MAX_BLOCKS")]);
+  });
+
   test.for([
     [{}, 400, "either `blocks` or `call`"],
     [python("", { timeout_seconds: 0 }), 400, "timeout_seconds"],
@@ -140,7 +146,9 @@ describe.concurrent("an execution", () => {
     [{ call: { tool: "t" }, cases: [{ stdin: "" }] }, 400, "only with `blocks`"],
     [python("", { trial: {} }), 400, "trial"],
     [python("", { files: ["file-none"] }), 404, "file-none"],
-    [python("", { pool: "none" }), 503, 'pool "none"'],
+    [python("", { limits: { memory_bytes: 2 ** 32 } }), 400, "limits.memory_bytes is above this pool's limit of 2 GiB"],
+    [python("", { limits: { output_bytes: 2 ** 23 } }), 400, "limits.output_bytes is above this pool's limit of 4 MiB"],
+    [python("", { pool: "none" }), 503, 'pool "none". This workspace can use: default'],
   ])("%j is refused", async ([job, status, message]) => {
     expect(await author.post("/v1/executions", job)).toMatchObject({
       status,

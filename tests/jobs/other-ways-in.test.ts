@@ -148,6 +148,11 @@ describe("NATS", () => {
     expect((await letters()).map(({ job_json }) => job_json)).toContain("{not json");
   });
 
+  test("refuses a job whose limits are above the pool's", async () => {
+    await publish(shell("", { id: "greedy", limits: { memory_bytes: 2 ** 32 } }));
+    expect((await completed("greedy")).error.message).toContain("limit of 2 GiB");
+  });
+
   test("keeps a publisher inside its workspace and away from JetStream", async () => {
     const other = await newAuthor();
     await other.post("/v1/executions?wait=30", shell(""));

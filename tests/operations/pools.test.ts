@@ -39,9 +39,12 @@ test("a pool has its own limits and workspaces, and a tool can be tied to it", a
   const [lab, outsider] = [await newAuthor({ stack, workspace: "lab" }), await newAuthor({ stack })];
   const run = (caller, job) => caller.post("/v1/executions?wait=30", { ...job, pool: "small" });
   expect((await run(lab, shell("sleep 60"))).body).toMatchObject({ status: "timed_out", pool: "small" });
-  expect((await run(lab, shell("", { limits: { memory_bytes: 2 ** 30 } }))).body.error.message).toContain(
-    "limit of 256 MiB",
-  );
+  expect((await run(lab, shell("", { limits: { memory_bytes: 2 ** 30 } }))).body.detail).toContain("limit of 256 MiB");
+  const mistyped = async (caller) => (await caller.post("/v1/executions", shell("", { pool: "smal" }))).body.detail;
+  expect([await mistyped(lab), await mistyped(outsider)]).toEqual([
+    'No executor is serving the pool "smal". This workspace can use: default, small.',
+    'No executor is serving the pool "smal". This workspace can use: default.',
+  ]);
   expect((await run(outsider, shell(""))).status).toBe(403);
   expect((await outsider.get("/v1/pools")).body.data).toEqual([
     expect.not.objectContaining({ executors: expect.anything() }),
@@ -83,7 +86,10 @@ test("a drained executor finishes its job and takes no more, until it is resumed
   const [{ id }] = (await until(async () => (await pool("default")).running_jobs === 1 && pool("default"))).executors;
   expect((await operator.post(`/v1/executors/${id}/drain`)).body.accepting).toBe(false);
   await until(async () => (await operator.get("/health")).status === 503);
-  expect((await operator.post("/v1/executions", shell(""))).status).toBe(503);
+  expect(await operator.post("/v1/executions", shell(""))).toMatchObject({
+    status: 503,
+    body: { detail: expect.stringContaining("is draining") },
+  });
   expect((await operator.get(`/v1/executions/${job.id}?wait=30`)).body.output).toBe("finished\n");
   await operator.post(`/v1/executors/${id}/resume`);
   await until(async () => (await operator.post("/v1/executions?wait=30", shell(""))).body.status === "succeeded");

@@ -6,6 +6,7 @@ export * from "./execution.ts";
 export * from "./ids.ts";
 export * from "./job.ts";
 export * from "./job-client.ts";
+export * from "./limits.ts";
 export * from "./paths.ts";
 export * from "./permissions.ts";
 export * from "./presence.ts";

@@ -8,7 +8,8 @@ import type { PendingJob } from "./execution.ts";
 import { randomHex } from "./ids.ts";
 import { type Job, type JobOrigin, SCHEMA_VERSION } from "./job.ts";
 import { JobWatch, type WatchOptions } from "./job-watch.ts";
-import { Presence } from "./presence.ts";
+import { requireLimitsWithin } from "./limits.ts";
+import { isOpenTo, Presence } from "./presence.ts";
 import { Results } from "./results.ts";
 import { subjects } from "./subjects.ts";
 import { withTrace } from "./trace-headers.ts";
@@ -26,6 +27,7 @@ const STREAM_STORE_FAILED = 10077;
 const WAIT_ALLOWANCE_MS = 10 * 60_000;
 /** Long enough for an executor or NATS to be started again. */
 const OUTAGE_ALLOWANCE_MS = 45_000;
+const QUEUE_IS_SILENT = "The job queue does not answer.";
 
 /** Sends jobs, for a service that has checked their key, and follows them to their end. */
 export class JobClient implements Disposable {
@@ -51,17 +53,26 @@ export class JobClient implements Disposable {
   /** One that would take this workspace's job. */
   executorFor(workspace: string, pool: string): ExecutorEvent {
     const executors = this.#bus.connected ? this.presence.list(pool) : [];
-    if (executors.some(({ workspaces }) => workspaces && !workspaces.includes(workspace))) {
+    if (executors.some((executor) => !isOpenTo(executor, workspace))) {
       throw new ToolyardError("forbidden", `This workspace may not use the pool "${pool}".`, { param: "pool" });
     }
     const executor = executors.find(({ accepting }) => accepting);
     if (executor) return executor;
-    throw new ToolyardError("unavailable", `No executor is serving the pool "${pool}".`, { retryAfterSeconds: 2 });
+    throw new ToolyardError("unavailable", this.#whyUnserved(workspace, pool), { retryAfterSeconds: 2 });
+  }
+
+  /** A mistyped pool cannot be told from one whose executors are down, so the caller is given the others' names. */
+  #whyUnserved(workspace: string, pool: string): string {
+    if (!this.#bus.connected) return QUEUE_IS_SILENT;
+    if (this.presence.list(pool).length > 0) return `Every executor of the pool "${pool}" is draining.`;
+    const usable = this.presence.list().filter((executor) => isOpenTo(executor, workspace));
+    const names = [...new Set(usable.map((executor) => executor.pool))].sort().join(", ");
+    return `No executor is serving the pool "${pool}".${names && ` This workspace can use: ${names}.`}`;
   }
 
   async submit(origin: JobOrigin, job: Job): Promise<void> {
     const { pool, workspace } = origin;
-    this.executorFor(workspace, pool);
+    requireLimitsWithin(job, this.executorFor(workspace, pool).limits);
     let payload = Buffer.from(JSON.stringify(job));
     const stored = payload.length > MAX_INLINE_BYTES ? randomHex() : undefined;
     if (stored) {
@@ -89,7 +100,7 @@ export class JobClient implements Disposable {
       }
       // The queue may have the job all the same. One with the caller's own id is left, for the caller to send again.
       if (!job.may_repeat) this.#abandon(origin, job);
-      throw new ToolyardError("unavailable", "The job queue does not answer.", { cause, retryAfterSeconds: 2 });
+      throw new ToolyardError("unavailable", QUEUE_IS_SILENT, { cause, retryAfterSeconds: 2 });
     }
   }
 

@@ -5,6 +5,10 @@ import { subjects } from "./subjects.ts";
 export const ANNOUNCE_INTERVAL_MS = 2000;
 const SILENCE_MS = 4 * ANNOUNCE_INTERVAL_MS;
 
+export function isOpenTo({ workspaces }: ExecutorEvent, workspace: string): boolean {
+  return workspaces?.includes(workspace) ?? true;
+}
+
 /** The executors that have announced themselves lately. */
 export class Presence implements Disposable {
   readonly #executors = new Map<string, { event: ExecutorEvent; heardAt: number }>();

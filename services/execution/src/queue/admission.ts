@@ -1,6 +1,13 @@
 import { ToolyardError } from "@toolyard/errors";
-import { type Envelope, type Job, type JobOrigin, jobSchema, parseJob } from "@toolyard/jobs";
-import { formatBytes } from "@toolyard/settings";
+import {
+  type Envelope,
+  type Job,
+  type JobOrigin,
+  jobSchema,
+  parseJob,
+  requireBlocksWithin,
+  requireLimitsWithin,
+} from "@toolyard/jobs";
 import { objectKeys } from "@toolyard/store";
 import { z } from "zod";
 import type { RunContext } from "../jobs/attempt.ts";
@@ -32,20 +39,11 @@ export async function admit(
   }
   // Tools check their own callers.
   if (!origin.isChecked && job.blocks) await tools.requireScope(origin, "execute");
-  if ((job.blocks?.length ?? 0) > settings.TOOLYARD_MAX_BLOCKS) {
-    throw new ToolyardError("too_large", `The job has more than the limit of ${settings.TOOLYARD_MAX_BLOCKS} blocks.`);
-  }
-  const ceilings = {
+  requireBlocksWithin(job, settings.TOOLYARD_MAX_BLOCKS);
+  requireLimitsWithin(job, {
     memory_bytes: settings.TOOLYARD_JOB_MEMORY_BYTES,
     output_bytes: settings.TOOLYARD_MAX_OUTPUT_BYTES,
-  };
-  for (const name of ["memory_bytes", "output_bytes"] as const) {
-    if ((job.limits?.[name] ?? 0) <= ceilings[name]) continue;
-    throw new ToolyardError(
-      "invalid_request",
-      `limits.${name} is above this pool's limit of ${formatBytes(ceilings[name])}.`,
-    );
-  }
+  });
   job.total_timeout_seconds = Math.min(job.total_timeout_seconds, settings.TOOLYARD_JOB_SECONDS);
   return job;
 }

@@ -1,20 +1,21 @@
-import { DEFAULT_POOL, type Job, type JobOrigin, requireRunning } from "@toolyard/jobs";
+import { DEFAULT_POOL, type Job, type JobOrigin, requireBlocksWithin, requireRunning } from "@toolyard/jobs";
 import { type Caller, requireScope } from "@toolyard/rpc";
 import { generalToolQuery } from "@toolyard/tools";
 import type { Gateway } from "../gateway.ts";
 
 /**
- * Checks a job's files and tools, which the executor would do too, but only after the job had been accepted.
+ * Checks a job's size, files and tools, which the executor would do too, but only after the job had been accepted.
  * Gives the pool: the one asked for, else that of the job's container or tool.
  */
 export async function preflight(
-  { registry, tools, containers }: Gateway,
+  { settings, registry, tools, containers }: Gateway,
   caller: Caller,
   job: Job,
   asked?: string | null,
 ): Promise<JobOrigin> {
   const { workspace, id: key_id } = caller;
   requireScope(caller, [job.call ? "chat" : "execute"]);
+  requireBlocksWithin(job, settings.TOOLYARD_MAX_BLOCKS);
   if (job.files.length > 0) await registry.files.GetFiles({ workspace, ids: job.files });
   let pool = asked ?? undefined;
   if (job.container) {

@@ -1,6 +1,6 @@
 import type { ConsumerInfo } from "@nats-io/jetstream";
 import { ToolyardError } from "@toolyard/errors";
-import { executorEventSchema, JOBS_STREAM, poolConsumer, subjects } from "@toolyard/jobs";
+import { executorEventSchema, isOpenTo, JOBS_STREAM, poolConsumer, subjects } from "@toolyard/jobs";
 import { type Caller, isOperator } from "@toolyard/rpc";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -35,7 +35,7 @@ export function poolRoutes(app: App, { jobs, bus }: Gateway): void {
       queued_jobs: queue.num_pending,
       running_jobs: queue.num_ack_pending,
     };
-    if (!isOperator(caller)) return first && (first.workspaces?.includes(caller.workspace) ?? true) ? [pool] : [];
+    if (!isOperator(caller)) return first && isOpenTo(first, caller.workspace) ? [pool] : [];
     const isInUse = first || pool.queued_jobs + pool.running_jobs > 0;
     return isInUse
       ? [{ ...pool, workspaces: first?.workspaces, executors: executors.map((it) => executorSchema.parse(it)) }]

@@ -27,6 +27,11 @@ export function ownsOrAdministers(caller: Caller, owner: string): boolean {
   return caller.owner === owner || isAdmin(caller);
 }
 
+/** A key that can only call tools sees only its own jobs. */
+export function seesOthersJobs(caller: Caller): boolean {
+  return caller.scopes.includes("execute") || isAdmin(caller);
+}
+
 /** An admin of the default workspace runs the whole installation. One of another workspace stays inside it. */
 export function isOperator(caller: Caller): boolean {
   return isAdmin(caller) && caller.workspace === DEFAULT_WORKSPACE;

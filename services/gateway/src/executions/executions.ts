@@ -11,7 +11,7 @@ import {
   toExecution,
   type WatchOptions,
 } from "@toolyard/jobs";
-import type { Caller } from "@toolyard/rpc";
+import { type Caller, seesOthersJobs } from "@toolyard/rpc";
 import type { Gateway } from "../gateway.ts";
 import { preflight } from "./preflight.ts";
 
@@ -44,14 +44,14 @@ export class Executions {
     if (fields.id && idempotencyKey) {
       throw new ToolyardError("invalid_request", "Give an `id` or an idempotency key, not both.", { param: "id" });
     }
-    const id =
-      fields.id ??
-      (idempotencyKey && `exec-${hash("sha256", `${this.#caller.workspace}/${idempotencyKey}`).slice(0, 32)}`);
+    const id = idempotencyKey
+      ? `exec-${hash("sha256", `${this.#caller.workspace}/${idempotencyKey}`).slice(0, 32)}`
+      : fields.id;
+    // Before the checks, since the first job's files, tool or container may be gone by now.
+    const known = id && (await this.#findEarlier(id));
+    if (known) return this.#follow(known, following);
     const job = newJob({ ...fields, id, may_repeat: id ? true : undefined, stream_output: true });
     const origin = await preflight(this.#gateway, this.#caller, job, pool);
-    // If the registry is down, the executor's claim still keeps a second job from running.
-    const known = id ? await this.#find(id).catch(() => null) : null;
-    if (known) return this.#follow(known, following);
     const queued = {
       id: job.id,
       pool: origin.pool,
@@ -73,8 +73,20 @@ export class Executions {
     return this.#follow(record, { waitSeconds: CANCEL_WAIT_SECONDS });
   }
 
-  async #find(id: string): Promise<JobRecord | null> {
-    return JSON.parse((await this.#gateway.registry.history.FindExecution({ caller: this.#caller, id })).json);
+  async #find(id: string, is_for_sending = false): Promise<JobRecord | null> {
+    const { json } = await this.#gateway.registry.history.FindExecution({ caller: this.#caller, id, is_for_sending });
+    return JSON.parse(json);
+  }
+
+  /**
+   * If the registry is down, the executor's claim still keeps a second job from running.
+   * But the caller then follows the first, whoever sent it, which not every key may do.
+   */
+  #findEarlier(id: string): Promise<JobRecord | null> {
+    return this.#find(id, true).catch((error: unknown) => {
+      if (seesOthersJobs(this.#caller)) return null;
+      throw error;
+    });
   }
 
   async #require(id: string): Promise<JobRecord> {
@@ -103,7 +115,7 @@ export class Executions {
       listeners.onStarted?.();
     };
     const isLate = !unsent || unsent.may_repeat;
-    const watching = { ...listeners, onStarted, isLate, catchesTranscript: unsent?.store !== true };
+    const watching = { ...listeners, onStarted, isLate, catchesTranscript: isLate || unsent?.store === false };
     using watch = waitSeconds > 0 ? jobs.watch(origin, record.id, watching) : undefined;
     if (unsent) await jobs.submit(origin, unsent);
     onQueued?.(record.id);

@@ -1,12 +1,9 @@
 import { ToolyardError } from "@toolyard/errors";
 import { isPending, type Results, tokenSchema } from "@toolyard/jobs";
-import { type Caller, isAdmin, isOperator, type RegistryHandlers } from "@toolyard/rpc";
+import { isOperator, type RegistryHandlers, seesOthersJobs } from "@toolyard/rpc";
 import { callerOf, document } from "../registry.ts";
 import type { History, HistoryFilter } from "./history.ts";
 import type { QueueFeed } from "./queue-feed.ts";
-
-/** A key that can only call tools sees only its own jobs. */
-const seesOthers = (caller: Caller): boolean => caller.scopes.includes("execute") || isAdmin(caller);
 
 export function historyService(history: History, queue: QueueFeed, results: Results): RegistryHandlers["history"] {
   const busOutage = (cause: unknown): never => {
@@ -25,7 +22,9 @@ export function historyService(history: History, queue: QueueFeed, results: Resu
         const result = await results.find(workspace, request.id).catch(busOutage);
         record = result ? { ...result, workspace } : await history.find(workspace, request.id);
       }
-      return document(record && (seesOthers(caller) || record.key_id === caller.id) ? record : null);
+      if (!record || seesOthersJobs(caller) || record.key_id === caller.id) return document(record);
+      if (!request.is_for_sending) return document(null);
+      throw new ToolyardError("conflict", "Another key has used this id or idempotency key.", { param: "id" });
     },
 
     async ListExecutions(request) {
@@ -38,7 +37,7 @@ export function historyService(history: History, queue: QueueFeed, results: Resu
         ...(label !== undefined && { label }),
         ...(pool && { pool }),
         ...(tool && { "tools.name": tool }),
-        ...(seesOthers(caller) ? key_id && { key_id } : { key_id: caller.id }),
+        ...(seesOthersJobs(caller) ? key_id && { key_id } : { key_id: caller.id }),
       };
       await queue.catchUp().catch(() => {});
       const records = await history.list(filter as HistoryFilter, after, limit + 1, dead_letters);

@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { api, newAuthor, newKey, typedSource, upload } from "../support/index.ts";
+
+const RUN = "/v1/executions?wait=30";
+const shell = (code: string, fields = {}) => ({ blocks: [{ language: "sh", code }], ...fields });
+
+test("a job that is sent again gives the first result, though its files are gone", async () => {
+  const author = await newAuthor();
+  const file = await upload("in", "read", author);
+  const job = shell("cat in", { id: "reader", files: [file] });
+  await author.post(RUN, job);
+  await author.delete(`/v1/files/${file}`);
+  expect(await author.post(RUN, job)).toMatchObject({ status: 200, body: { output: "read" } });
+});
+
+test("an empty idempotency key is no key", async () => {
+  const author = await newAuthor();
+  const send = async (code: string) =>
+    (await author.post("/v1/executions?wait=10", shell(code), { headers: { "idempotency-key": "" } })).body.output;
+  expect([await send("echo 1"), await send("echo 2")]).toEqual(["1\n", "2\n"]);
+});
+
+test("a key that sees only its own jobs does not get another key's by sending its id", async () => {
+  const author = await newAuthor();
+  const { name } = await author.published(typedSource());
+  const caller = api((await newKey({ workspace: author.workspace, scopes: ["chat"] })).key);
+  await author.post(RUN, shell("echo private", { id: "taken" }));
+  const send = (id: string) => caller.post(RUN, { id, call: { tool: name } });
+  expect(await send("taken")).toMatchObject({ status: 409, body: { error: { param: "id" } } });
+  const first = await send("own");
+  expect((await send("own")).body).toMatchObject({ status: "succeeded", finished_at: first.body.finished_at });
+});

@@ -64,7 +64,7 @@ export const internalSubjects: Record<Exclude<Name, keyof typeof publicSubjects>
   addressesWanted: [subjects.addressesWanted, NONE, "Asks every service for its addresses now"],
   changed: [
     subjects.changed("*").replace("*", "<kind>"),
-    "`{workspace?, id?}`",
+    "`{workspace?, id?, is_deleted?}`",
     "A `key`, `tool` or `container` has changed, so caches drop it",
   ],
 };

@@ -180,14 +180,44 @@ test("changes through a mapping, a mode or an open file are all saved", async ()
   expect(Object.keys((await box.python("os.chmod('log', 0o755)")).files)).toEqual(["log"]);
 });
 
-test("an upload during a job beats the job's change, which is still returned", async () => {
-  const box = await newContainer();
-  const blocks = [{ language: "sh", code: "echo job > both; echo waiting; sleep 60" }];
+/** Starts a shell block that does its work and then waits to be stopped. Gives the job's id once it waits. */
+async function startWaiting(box: Awaited<ReturnType<typeof newContainer>>, work: string): Promise<string> {
+  const blocks = [{ language: "sh", code: `${work}; echo waiting; sleep 600` }];
   const { id } = (await box.post("/v1/executions", { container: box.id, blocks })).body;
   const events = await fetch(`${sharedStack().urls.agent}/v1/executions/${id}/events`, {
     headers: { authorization: `Bearer ${box.key}` },
   });
-  for await (const chunk of events.body) if (Buffer.from(chunk).includes("waiting")) break;
+  for await (const chunk of events.body) if (Buffer.from(chunk).includes('"text":"waiting')) break;
+  return id;
+}
+
+test("deleting a container cancels its running job, refuses those in line, and leaves nothing stored", async () => {
+  const box = await newContainer();
+  const running = await startWaiting(box, "echo made > file");
+  const blocks = [{ language: "sh", code: "echo ran" }];
+  const { id: inLine } = (await box.post("/v1/executions", { container: box.id, blocks })).body;
+  await box.delete(`${CONTAINERS}/${box.id}`);
+  const ending = async (id: string) => (await box.get(`/v1/executions/${id}?wait=10`)).body;
+  expect([await ending(running), await ending(inLine)]).toMatchObject([
+    { status: "cancelled", output: "waiting\nThe container was deleted.\n", files: [] },
+    { status: "failed", output: "", error: { code: "not_found" } },
+  ]);
+  await using servers = await connectToServers();
+  expect(await servers.objectKeys(`containers/${box.workspace}/`)).toEqual([]);
+});
+
+test("a job whose executor has not heard of its container's deletion leaves nothing stored", async () => {
+  const box = await newContainer();
+  const id = await startWaiting(box, "echo made > file");
+  await using servers = await connectToServers();
+  await servers.database.collection("containers").deleteOne({ _id: box.id });
+  expect((await box.post(`/v1/executions/${id}/cancel`)).body.error.code).toBe("not_found");
+  expect(await servers.objectKeys(`containers/${box.workspace}/`)).toEqual([]);
+});
+
+test("an upload during a job beats the job's change, which is still returned", async () => {
+  const box = await newContainer();
+  const id = await startWaiting(box, "echo job > both");
   await box.post(`${CONTAINERS}/${box.id}/files`, fileForm("both", "uploaded"));
   const { files } = (await box.post(`/v1/executions/${id}/cancel`)).body;
   expect([String(await download(files[0].id, box)), (await box.shell("cat both")).output]).toEqual([

@@ -1,3 +1,4 @@
+import type { ToolyardError } from "@toolyard/errors";
 import {
   type ContainerChanges,
   type ContainerEntry,
@@ -123,9 +124,14 @@ export class ContainerFiles {
   }
 
   async #change(changes: ContainerChanges): Promise<void> {
-    const { registry, settings } = this.#context;
+    const { registry, settings, store } = this.#context;
     const request = { ...this.#holding, json: JSON.stringify(changes), max_bytes: settings.TOOLYARD_JOB_FOLDER_BYTES };
-    const revision = JSON.parse((await registry.containers.ChangeContainer(request)).json);
+    const { json } = await registry.containers.ChangeContainer(request).catch(async (error: ToolyardError) => {
+      // Nothing else would remove what was stored after the container had been deleted.
+      if (error.code === "not_found") await store.removeAll(changes.put.map((entry) => this.#keyOf(entry)));
+      throw error;
+    });
+    const revision = JSON.parse(json);
     for (const path of changes.removed) this.#saved.delete(path);
     for (const entry of changes.put) this.#saved.set(entry.path, entry);
     // If someone else's change came between, the next claim brings it.

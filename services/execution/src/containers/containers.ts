@@ -18,10 +18,13 @@ interface Place {
   jobs: number;
   /** Changes to its files that this executor has heard of but not fetched. */
   changes: number;
+  deletion: AbortController;
 }
 
 export interface Turn extends Disposable {
   container: HeldContainer;
+  /** Aborted when the container is deleted. */
+  deleted: AbortSignal;
 }
 
 /** The containers that this executor holds, and the jobs that wait for them. */
@@ -39,11 +42,12 @@ export class Containers implements AsyncDisposable {
     this.#isDraining = isDraining;
     this.#renew = () => this.#renewOrRelease().catch((err: unknown) => log.warn({ err }, "could not renew containers"));
     this.#resources.use(setInterval(this.#renew, RENEW_INTERVAL_MS));
-    const changeSchema = z.object({ workspace: z.string(), id: z.string() });
+    const changeSchema = z.object({ workspace: z.string(), id: z.string(), is_deleted: z.boolean().optional() });
     this.#resources.use(
-      bus.subscribe(subjects.changed("container"), changeSchema, ({ workspace, id }) => {
+      bus.subscribe(subjects.changed("container"), changeSchema, ({ workspace, id, is_deleted }) => {
         const place = this.#places.get(`${workspace}/${id}`);
         if (place) place.changes++;
+        if (is_deleted) place?.deletion.abort();
       }),
     );
   }
@@ -51,7 +55,12 @@ export class Containers implements AsyncDisposable {
   /** Waits for the jobs ahead. Then gives the container, or the id of the executor that holds it. */
   async takeTurn({ workspace, pool }: JobOrigin, id: string): Promise<Turn | string> {
     const key = `${workspace}/${id}`;
-    const place = this.#places.get(key) ?? { line: Promise.resolve(), jobs: 0, changes: 0 };
+    const place = this.#places.get(key) ?? {
+      line: Promise.resolve(),
+      jobs: 0,
+      changes: 0,
+      deletion: new AbortController(),
+    };
     this.#places.set(key, place);
     const [ahead, own] = [place.line, Promise.withResolvers<void>()];
     place.line = own.promise;
@@ -80,7 +89,7 @@ export class Containers implements AsyncDisposable {
       container.activeAt = Date.now();
     });
     const owned = turn.move();
-    return { container, [Symbol.dispose]: () => owned.dispose() };
+    return { container, deleted: place.deletion.signal, [Symbol.dispose]: () => owned.dispose() };
   }
 
   async #renewOrRelease(): Promise<void> {

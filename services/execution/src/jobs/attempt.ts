@@ -34,6 +34,8 @@ export interface RunContext {
 
 /** Why a job is aborted that its executor cannot wait for, and that will run again. */
 export const HANDED_BACK = Symbol("handed back");
+/** Why a job is aborted whose files have nowhere to go. */
+export const CONTAINER_DELETED = Symbol("container deleted");
 
 /** One attempt at one job. */
 export interface Attempt {

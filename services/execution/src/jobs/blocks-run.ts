@@ -5,7 +5,7 @@ import { transferFiles } from "../sandbox/transfer.ts";
 import { importedNames } from "../templates/imports.ts";
 import { type GeneralTool, openGeneralTool } from "../tools/general.ts";
 import { Secrets } from "../tools/masking.ts";
-import { type Attempt, HANDED_BACK, type Outcome, type RunContext } from "./attempt.ts";
+import { type Attempt, CONTAINER_DELETED, HANDED_BACK, type Outcome, type RunContext } from "./attempt.ts";
 import { statusOf, unwritableVerdict, type Verdict } from "./endings.ts";
 import { findInputFiles, type InputFile } from "./input-files.ts";
 import { PYTHON } from "./languages.ts";
@@ -66,12 +66,18 @@ export class BlocksRun {
       if (verdict.note && !signal.aborted) output.note(verdict.note);
     }
     const tools = [...this.#tools.values()].flatMap(({ use }) => use ?? []);
+    const cancelled: Outcome = { status: "cancelled", exit_code: null, blocks: this.#blocks, files: [], tools };
+    if (signal.reason === CONTAINER_DELETED) {
+      container?.reset();
+      output.note("The container was deleted.");
+      return cancelled;
+    }
     // A container goes on after a cancelled job, so its files must be saved as they now are.
     const collects = !signal.aborted || (container && signal.reason !== HANDED_BACK);
     const outcome = collects ? await this.#collect(sandbox, verdict) : undefined;
     container?.endJob(output);
     if (outcome && !signal.aborted) return { ...outcome, tools };
-    return { status: "cancelled", exit_code: null, blocks: this.#blocks, files: outcome?.files ?? [], tools };
+    return { ...cancelled, files: outcome?.files ?? [] };
   }
 
   /** Before anything runs, so that a tool that is unknown or forbidden refuses the whole job. */

@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import {
@@ -16,7 +17,7 @@ import { objectKeys } from "@toolyard/store";
 import { metrics, tracing } from "@toolyard/telemetry";
 import type { Containers, Turn } from "../containers/containers.ts";
 import type { HeldContainer } from "../containers/held-container.ts";
-import { HANDED_BACK, type Outcome, outputLimit, type RunContext } from "../jobs/attempt.ts";
+import { CONTAINER_DELETED, HANDED_BACK, type Outcome, outputLimit, type RunContext } from "../jobs/attempt.ts";
 import { ProducedFiles } from "../jobs/produced-files.ts";
 import { runJob } from "../jobs/run-job.ts";
 import { Transcription, type Written } from "../jobs/transcription.ts";
@@ -166,6 +167,7 @@ export class Delivery {
     this.#job = job;
     if (turn instanceof ToolyardError) throw turn;
     const container = turn?.container;
+    using _onDeletion = turn && addAbortListener(turn.deleted, () => this.#stop.abort(CONTAINER_DELETED));
     const effects = this.#attempt > 1 && (await this.#earlierEffects(job, container));
     if (effects)
       return this.#withoutRun(

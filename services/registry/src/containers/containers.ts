@@ -138,7 +138,7 @@ export class Containers {
   /** It expires first, so that nothing is added meanwhile, and the sweep finishes a removal that fails. */
   async #remove({ _id: id, workspace }: ContainerDocument): Promise<void> {
     await this.#containers.updateOne({ _id: id }, { $set: { expires_at: 0, holder: "" } });
-    await this.#bus.announce(subjects.changed("container"), { workspace, id });
+    await this.#bus.announce(subjects.changed("container"), { workspace, id, is_deleted: true });
     await this.#store.removeUnder(objectKeys.containerFile(workspace, id, ""));
     await this.#containers.deleteOne({ _id: id });
   }

@@ -30,3 +30,13 @@ test("a key that sees only its own jobs does not get another key's by sending it
   const first = await send("own");
   expect((await send("own")).body).toMatchObject({ status: "succeeded", finished_at: first.body.finished_at });
 });
+
+test("of two such keys that send one id at the same moment, only one gets a result", async () => {
+  const author = await newAuthor();
+  const { name } = await author.published(typedSource());
+  const keys = await Promise.all([1, 2].map(() => newKey({ workspace: author.workspace, scopes: ["chat"] })));
+  for (const id of ["a", "b", "c", "d", "e"]) {
+    const answers = await Promise.all(keys.map(({ key }) => api(key).post(RUN, { id, call: { tool: name } })));
+    expect(answers.map(({ status }) => status).sort()).toEqual([200, 409]);
+  }
+});

@@ -140,6 +140,7 @@ test("retention removes expired files and old history, and nothing else", async 
     );
     const longAgo = Date.now() - 31 * 86_400_000;
     await executions.updateOne({ id: ids.old.id }, { $set: { finished_at: longAgo } });
+    await executions.insertOne({ workspace: "default", id: "never-ended", status: "running", queued_at: longAgo });
     await files.updateOne({ id: ids.old.files[0].id }, { $set: { expires_at: new Date() } });
     await files.updateOne({ id: uploaded }, { $set: { created_at: new Date(longAgo) } });
   }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { ToolyardError } from "@toolyard/errors";
 import { z } from "zod";
 
 /** Names and ids become parts of NATS subjects and S3 keys, so they hold no dot, slash, space or wildcard. */
@@ -40,4 +41,8 @@ export function producedFileId(jobId: string, attempt: string, index: number): s
 
 export function jobIdOfFile(fileId: string): string | undefined {
   return /^file-([A-Za-z0-9_-]{1,64})_\d+x\d+_\d+$/.exec(fileId)?.[1];
+}
+
+export function idOfAnotherKey(): ToolyardError {
+  return new ToolyardError("conflict", "Another key has used this id or idempotency key.", { param: "id" });
 }

@@ -9,12 +9,15 @@ import {
   type Transcript,
   transcriptSchema,
 } from "./events.ts";
+import { idOfAnotherKey } from "./ids.ts";
 import type { Results } from "./results.ts";
 import { subjects } from "./subjects.ts";
 
 export interface WatchOptions {
   /** Aborting ends the watch, which rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
+  /** Another key may be sending the same id. Only the result says whose job ran, so the output waits for it. */
+  onlyOfKey?: string | undefined;
   onStarted?: (() => void) | undefined;
   /** Gets the whole output in order, each part once; as it is written if the job has `stream_output`. */
   onOutput?: ((text: string) => void) | undefined;
@@ -55,7 +58,7 @@ export class JobWatch implements Disposable {
     resources.use(bus.subscribe(subjects.event(workspace, jobId, "completed"), completedEventSchema, resolve));
     if (onStarted)
       resources.use(bus.subscribe(subjects.event(workspace, jobId, "started"), startedEventSchema, onStarted));
-    if (onOutput) {
+    if (onOutput && !options.onlyOfKey) {
       const forward = (event: OutputEvent): void => this.#forward(event);
       resources.use(bus.subscribe(subjects.event(workspace, jobId, "output"), outputEventSchema, forward));
       if (isLate) resources.use(bus.ask(subjects.replay(workspace, jobId), outputEventSchema, forward));
@@ -83,6 +86,7 @@ export class JobWatch implements Disposable {
   async result(): Promise<CompletedEvent> {
     const completed = await this.#completed.promise;
     this.#resources.dispose();
+    if (this.#options.onlyOfKey && completed.key_id !== this.#options.onlyOfKey) throw idOfAnotherKey();
     if (this.#forwarded && this.#forwarded.attempt !== completed.attempt) throw interrupted();
     const result = completed.is_private
       ? { ...completed, transcript: this.#caughtTranscript(completed.attempt) }

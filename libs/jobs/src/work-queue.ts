@@ -43,7 +43,11 @@ export async function takeWork(
         using _onStop = addAbortListener(stopping.signal, () => batch.stop());
         for await (const message of batch) {
           const handled: Promise<void> = work(message)
-            .catch(() => message.nak(RETRY_MS))
+            .catch((error: unknown) => {
+              if (!stopping.signal.aborted)
+                log.warn({ problem: String(error), task }, "work failed; it will come again");
+              message.nak(RETRY_MS);
+            })
             .finally(() => running.delete(handled));
           running.add(handled);
         }

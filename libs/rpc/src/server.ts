@@ -44,9 +44,14 @@ export type StreamHandler<Request, Answer> = (
   signal: AbortSignal,
 ) => Promise<void>;
 
-export function untilCancelled(call: { once(event: "cancelled", listener: () => void): unknown }): AbortSignal {
+export function untilCancelled(call: {
+  cancelled: boolean;
+  once(event: "cancelled", listener: () => void): unknown;
+}): AbortSignal {
   const controller = new AbortController();
-  call.once("cancelled", () => controller.abort(new ToolyardError("conflict", "The client has left.")));
+  const abort = (): void => controller.abort(new ToolyardError("conflict", "The client has left."));
+  if (call.cancelled) abort();
+  else call.once("cancelled", abort);
   return controller.signal;
 }
 

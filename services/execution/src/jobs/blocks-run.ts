@@ -152,8 +152,6 @@ export class BlocksRun {
     const copied = await transferFiles(shared, own, folderBytes, { transfer: "all" });
     if (!copied) return FILES_LOST;
     if (copied.unwritable) return unwritableVerdict(copied.unwritable);
-    // A sandbox hears only of a cancellation that comes while it runs.
-    if (this.#attempt.signal.aborted) return SUCCESS;
     const verdict = await this.#take(step, own, false);
     if (this.#attempt.signal.aborted) return verdict;
     const changed = await transferFiles(own, shared, folderBytes, {

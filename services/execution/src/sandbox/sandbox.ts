@@ -111,6 +111,7 @@ export class Sandbox implements Disposable {
 
   async #run(command: Command): Promise<Ending> {
     const { timeoutMs, signal, onOutput, onShown, network } = command;
+    if (signal?.aborted) return { kind: "ended", status: -SIGKILL, cpuMs: 0, peakMemoryBytes: 0, limit: null };
     this.#frames.send(toOrder(command), Buffer.from(command.stdin));
     let hasTimedOut = false;
     const stop = (): void => this.#stop("interrupt");
@@ -118,7 +119,6 @@ export class Sandbox implements Disposable {
       hasTimedOut = true;
       stop();
     }, timeoutMs);
-    if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
     let frame = await this.#frames.receive();
     for (; frame; frame = await this.#frames.receive()) {

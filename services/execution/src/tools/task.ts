@@ -35,9 +35,6 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: TaskS
   output.hide(tool.secrets);
   noteWithheldSecrets(tool, output);
   const sandbox = resources.use(await templates.take(tool.imports, tool.environment_id));
-  const cancelled: Outcome = { status: "cancelled", exit_code: null, blocks: [], files: [], tools: usesOf(tool) };
-  // A sandbox hears only of a cancellation that comes while it runs.
-  if (signal.aborted) return cancelled;
   sandbox.limitMemory(attempt.job.limits?.memory_bytes);
   sandbox.write(SCRIPT, tool.code);
   for (const [path, content] of task.files ?? []) sandbox.write(path, content);
@@ -62,7 +59,7 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: TaskS
   sandbox.askForFiles(limits);
   const ending = await running;
   if (ending.kind === "unwritable") throw new Error(`a tool's source could not be written: ${ending.reason}`);
-  if (signal.aborted) return cancelled;
+  if (signal.aborted) return { status: "cancelled", exit_code: null, blocks: [], files: [], tools: usesOf(tool) };
 
   const verdict = judge(
     ending,

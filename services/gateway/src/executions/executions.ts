@@ -115,7 +115,9 @@ export class Executions {
       listeners.onStarted?.();
     };
     const isLate = !unsent || unsent.may_repeat;
-    const watching = { ...listeners, onStarted, isLate, catchesTranscript: isLate || unsent?.store === false };
+    const onlyOfKey = unsent?.may_repeat && !seesOthersJobs(this.#caller) ? this.#caller.id : undefined;
+    const catchesTranscript = isLate || unsent?.store === false;
+    const watching = { ...listeners, onStarted, isLate, onlyOfKey, catchesTranscript };
     using watch = waitSeconds > 0 ? jobs.watch(origin, record.id, watching) : undefined;
     if (unsent) await jobs.submit(origin, unsent);
     onQueued?.(record.id);

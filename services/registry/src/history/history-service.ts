@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { isPending, type Results, tokenSchema } from "@toolyard/jobs";
+import { idOfAnotherKey, isPending, type Results, tokenSchema } from "@toolyard/jobs";
 import { isOperator, type RegistryHandlers, seesOthersJobs } from "@toolyard/rpc";
 import { callerOf, document } from "../registry.ts";
 import type { History, HistoryFilter } from "./history.ts";
@@ -24,7 +24,7 @@ export function historyService(history: History, queue: QueueFeed, results: Resu
       }
       if (!record || seesOthersJobs(caller) || record.key_id === caller.id) return document(record);
       if (!request.is_for_sending) return document(null);
-      throw new ToolyardError("conflict", "Another key has used this id or idempotency key.", { param: "id" });
+      throw idOfAnotherKey();
     },
 
     async ListExecutions(request) {

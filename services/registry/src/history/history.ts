@@ -78,5 +78,7 @@ export class History {
       if ("attempt" in job) await store.remove(objectKeys.transcript(job.workspace, job.id, job.attempt));
     }
     await this.#executions.deleteMany(expired);
+    // Their results were lost with NATS's data. One that does still come is recorded anew.
+    await this.#executions.deleteMany({ finished_at: { $exists: false }, queued_at: { $lt: time } });
   }
 }

@@ -74,6 +74,15 @@ describe.concurrent("an upload", () => {
     expect((await author.run(`${fenced(both)}\n${calling("resume")}`)).output).toBe("True\nresume\n");
   });
 
+  test("imports under its new name when a version from before a rename is restored", async () => {
+    const author = await newAuthor();
+    await author.upload("before.py", defining("before"));
+    await author.patch(`${TOOLS}/before`, { name: "after", code_src: defining("before", "2") });
+    await author.post(`${TOOLS}/after/versions/1/restore`);
+    await author.post(`${TOOLS}/after/publish`);
+    expect((await author.run(calling("after"))).output).toBe("before\n");
+  });
+
   test("with unzip makes a tool of each top-level file, which can import from the folders", async () => {
     const author = await newAuthor();
     const zip = zipOf({
@@ -83,6 +92,7 @@ describe.concurrent("an upload", () => {
       "my-tool.py": "",
       "class.py": "",
       "json.py": defining("json"),
+      "run_code.py": defining("run_code"),
       "broken.py": "\n\ndef broken(:",
       "helpers.py": defining("other"),
       "lib/shared.py": "N = 7",
@@ -94,6 +104,7 @@ describe.concurrent("an upload", () => {
       "my-tool.py": expect.stringContaining("not a tool name"),
       "class.py": expect.stringContaining("keyword"),
       "json.py": expect.stringContaining("would hide"),
+      "run_code.py": expect.stringContaining("reserved"),
       "broken.py": expect.stringContaining("line 3"),
       "helpers.py": expect.stringContaining('no function named "helpers"'),
       "lib/": expect.stringContaining("folder"),
@@ -109,6 +120,15 @@ describe.concurrent("an upload", () => {
     );
     await author.patch(`${TOOLS}/sized`, { dependencies: ["humanize==4.12.3"] });
     expect((await author.run(calling("sized"))).output).toBe("3.0 kB\n");
+  });
+
+  test.for([false, true])("keeps the pins of what it replaces (unzip: %s)", { timeout: 120_000 }, async (unzip) => {
+    const author = await newAuthor();
+    const zip = (bytes: number) =>
+      zipOf({ "sized.py": `import humanize\n${defining("sized", `humanize.naturalsize(${bytes})`)}` });
+    await author.upload("sized.zip", zip(3000), { unzip, dependencies: ["humanize==4.12.3"] });
+    await author.upload("sized.zip", zip(4000), { unzip, replace: true });
+    expect((await author.run(calling("sized"))).output).toBe("4.0 kB\n");
   });
 });
 

@@ -5,7 +5,7 @@ import { isArchive, readSource } from "@toolyard/sources";
 import type { NewTool, ToolChanges } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import { type Content, currentBuild, type ToolDocument } from "../tools/documents.ts";
-import { createTool, type Prepared, updateTool } from "../tools/drafts.ts";
+import { createTool, type Prepared, restoreDraft, updateTool } from "../tools/drafts.ts";
 import { isPublished } from "../tools/gates.ts";
 import { publishTool } from "../tools/publishing.ts";
 import { readUpload, requireUsable } from "./reading.ts";
@@ -29,7 +29,7 @@ export async function editTool(
 ): Promise<ToolDocument> {
   if (fields.system_prompt?.trim() === "")
     throw new ToolyardError("validation_failed", PROMPT_NEEDED, { param: "system_prompt" });
-  const { filename = "", entry_path: path, bundle, dependencies } = tool.draft;
+  const { filename = "", dependencies } = tool.draft;
   const name = checkName(fields.name ?? tool.name);
   const pins = fields.dependencies ?? dependencies;
   let prepared: Prepared | undefined;
@@ -38,11 +38,7 @@ export async function editTool(
       throw new ToolyardError("conflict", "This tool is a ZIP. Upload a new one with `replace`.");
     prepared = await readPasted(registry, caller, filename, name, { ...fields, dependencies: pins });
   } else if (fields.dependencies || name !== tool.name || !currentBuild(tool)) {
-    const [reading] = await readUpload(registry, caller, { bundle, filename, pins }, [{ name, path }]);
-    prepared = {
-      content: { bundle, filename, entry_path: path, dependencies: pins },
-      built: requireUsable(reading).built,
-    };
+    prepared = await readStored(registry, caller, name, { ...tool.draft, dependencies: pins });
   }
   const updated = await updateTool(registry, caller, tool._id, fields, prepared);
   if (fields.publish === false) return updated;
@@ -51,6 +47,29 @@ export async function editTool(
   return wasLive || (tool.published_count > 0 && fields.code_src !== undefined)
     ? published(registry, caller, updated)
     : updated;
+}
+
+/** A version from before a rename is read again, or it would not import under today's name. */
+export async function restoreGeneralDraft(
+  registry: Registry,
+  caller: Caller,
+  tool: ToolDocument,
+  number: number,
+): Promise<ToolDocument> {
+  const { name, content } = await registry.tools.version(tool, number);
+  const prepared = name === tool.name ? undefined : await readStored(registry, caller, tool.name, content);
+  return restoreDraft(registry, caller, tool._id, number, prepared?.built);
+}
+
+async function readStored(
+  registry: Registry,
+  caller: Caller,
+  name: string,
+  { bundle, filename = "", entry_path, dependencies }: Content,
+): Promise<Prepared> {
+  const upload = { bundle, filename, pins: dependencies };
+  const [reading] = await readUpload(registry, caller, upload, [{ name, path: entry_path }]);
+  return { content: { bundle, filename, entry_path, dependencies }, built: requireUsable(reading).built };
 }
 
 async function readPasted(

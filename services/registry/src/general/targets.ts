@@ -4,8 +4,12 @@ import type { Target } from "@toolyard/jobs";
 import { faultOfName, isArchive, type Source, stemOf, topLevelEntries } from "@toolyard/sources";
 import { toolNameSchema, type UploadResult } from "@toolyard/tools";
 
+function faultOfToolName(name: string): string | undefined {
+  return faultOfName(name) ?? (toolNameSchema.safeParse(name).success ? undefined : `"${name}" is reserved`);
+}
+
 export function checkName(name: string, advice = ""): string {
-  const fault = faultOfName(name) ?? (toolNameSchema.safeParse(name).success ? undefined : `"${name}" is reserved`);
+  const fault = faultOfToolName(name);
   if (fault) throw new ToolyardError("validation_failed", `${fault}.${advice}`, { param: "name" });
   return name;
 }
@@ -22,7 +26,7 @@ export function unzippedTargets(source: Source): { targets: Target[]; skipped: U
   const skipped: UploadResult["skipped"] = [];
   for (const path of topLevelEntries(source)) {
     const notPython = path.endsWith("/") ? "It is a folder" : !path.endsWith(".py") && "It is not a .py file";
-    const reason = notPython ? `${notPython}, which the tools can still use` : faultOfName(stemOf(path));
+    const reason = notPython ? `${notPython}, which the tools can still use` : faultOfToolName(stemOf(path));
     if (reason) skipped.push({ name: path.slice(source.wrapper.length), reason: `${reason}.` });
     else targets.push({ name: stemOf(path), path });
   }

@@ -3,7 +3,7 @@ import type { Upload } from "@toolyard/jobs";
 import { composePrompt } from "@toolyard/prompts";
 import type { Caller } from "@toolyard/rpc";
 import { isArchive, readSource, type Source } from "@toolyard/sources";
-import type { UploadOptions, UploadResult } from "@toolyard/tools";
+import { pinsSchema, type UploadOptions, type UploadResult } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import type { ToolDocument } from "../tools/documents.ts";
 import { createTool, updateTool } from "../tools/drafts.ts";
@@ -28,14 +28,9 @@ export async function uploadTools(
   const source = await readSource(filename, content, registry.limits);
   const sole = options.unzip && isArchive(filename) ? undefined : soleTarget(filename, source, options.name);
   await requireSecrets(registry, caller, options);
-  const upload = {
-    bundle: await registry.objects.putBundle(workspace, content),
-    filename,
-    pins: options.dependencies ?? [],
-  };
-  const before =
-    sole && options.replace && !options.dependencies ? await registry.tools.find(workspace, sole.name) : null;
-  upload.pins = before?.draft.dependencies ?? upload.pins;
+  const names = sole ? [sole.name] : [options.name ?? [], unzippedTargets(source).targets.map((it) => it.name)].flat();
+  const pins = options.dependencies ?? (options.replace ? await pinsOf(registry, workspace, names) : []);
+  const upload = { bundle: await registry.objects.putBundle(workspace, content), filename, pins };
 
   const { usable, skipped } = sole
     ? { usable: (await readUpload(registry, caller, upload, [sole])).map(requireUsable), skipped: [] }
@@ -92,6 +87,16 @@ async function readUnzipped(
   throw new ToolyardError("validation_failed", `No file at the top of the ZIP can be a tool. ${reasons.join(" ")}`, {
     param: "file",
   });
+}
+
+/** The pins of the tools that are replaced. The tools of one upload share theirs. */
+async function pinsOf({ tools }: Registry, workspace: string, names: string[]): Promise<string[]> {
+  const replaced = await tools.named(workspace, names);
+  const general = replaced.filter(({ tool_type }) => tool_type === "general_code");
+  const { data } = pinsSchema.safeParse([...new Set(general.flatMap(({ draft }) => draft.dependencies))]);
+  if (data) return data;
+  const message = "The tools that this replaces have pins that do not go together. Send `dependencies`.";
+  throw new ToolyardError("validation_failed", message, { param: "dependencies" });
 }
 
 async function requireSecrets({ vault }: Registry, { workspace }: Caller, options: UploadOptions): Promise<void> {

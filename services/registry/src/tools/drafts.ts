@@ -159,13 +159,14 @@ export async function restoreDraft(
   caller: Caller,
   id: string,
   number: number,
+  rebuilt?: Built,
 ): Promise<ToolDocument> {
   const restored = await registry.tools.change(caller.workspace, id, async (tool) => {
     const { content, built, grants } = await registry.tools.version(tool, number);
     return {
       ...(await edited(registry, caller, tool, content)),
       grants,
-      build: { ...built, hash: buildHash(content) },
+      build: { ...(rebuilt ?? built), hash: buildHash(content) },
       proven_hash: contentHash(content),
     };
   });

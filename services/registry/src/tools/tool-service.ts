@@ -4,7 +4,7 @@ import { checkPrompt } from "@toolyard/prompts";
 import type { Caller, RegistryHandlers } from "@toolyard/rpc";
 import { objectKeys } from "@toolyard/store";
 import type { NewTool, ToolChanges } from "@toolyard/tools";
-import { editTool, pasteTool } from "../general/saving.ts";
+import { editTool, pasteTool, restoreGeneralDraft } from "../general/saving.ts";
 import { uploadTools } from "../general/upload.ts";
 import { callerOf, document, type Registry } from "../registry.ts";
 import type { ToolDocument } from "./documents.ts";
@@ -39,7 +39,12 @@ export function toolService(registry: Registry): RegistryHandlers["tools"] {
     GetTool: withDetail((caller, it) => tools.get(caller.workspace, it.tool)),
     RestoreTool: withDetail((caller, it) => restoreTool(registry, caller, it.tool)),
     MakeVersionLive: withDetail((caller, it) => makeVersionLive(registry, caller, it.tool, it.version)),
-    RestoreDraft: withDetail((caller, it) => restoreDraft(registry, caller, it.tool, it.version)),
+    RestoreDraft: withDetail(async (caller, { tool: id, version }) => {
+      const tool = await tools.get(caller.workspace, id);
+      return tool.tool_type === "code"
+        ? restoreDraft(registry, caller, tool._id, version)
+        : restoreGeneralDraft(registry, caller, tool, version);
+    }),
     ListTools: async (it) => document((await tools.list(callerOf(it).workspace, it)).map(toRow)),
     DeleteTool: async (it) => document(toRow(await deleteTool(registry, callerOf(it), it.tool))),
     DeleteVersion: async (it) => document(toRow(await deleteVersion(registry, callerOf(it), it.tool, it.version))),

@@ -66,6 +66,10 @@ export class ToolStore {
     return this.#tools.find(filter, { sort: { taken_name: 1 }, limit }).toArray();
   }
 
+  named(workspace: string, names: string[]): Promise<ToolDocument[]> {
+    return this.#tools.find({ workspace, taken_name: { $exists: true, $in: names } }).toArray();
+  }
+
   names(workspace: string): Promise<string[]> {
     return this.#tools.distinct("taken_name", { workspace, taken_name: { $exists: true } }) as Promise<string[]>;
   }

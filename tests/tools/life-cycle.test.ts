@@ -126,6 +126,18 @@ describe.concurrent("a typed tool", () => {
     expect([await names("search=(B.*"), await names("search=.%00")]).toEqual([["b"], []]);
   });
 
+  test("is listed by whether it is published, or enabled by default", async () => {
+    const author = await newAuthor();
+    await author.create("", { name: "draft" });
+    await author.published(returning(1), { name: "live" });
+    await author.upload("usual.py", "def usual(): pass", { enable_by_default: true });
+    const names = async (query: string) => (await author.get(`${TOOLS}?${query}`)).body.map((row) => row.name);
+    expect(await names("published=true&limit=1")).toEqual(["live"]);
+    expect(await names("published=false")).toEqual(["draft"]);
+    expect(await names("enable_by_default=true")).toEqual(["usual"]);
+    expect(await names("published=true&enable_by_default=false")).toEqual(["live"]);
+  });
+
   test.for([
     [{ dependencies: ["a==1", "requests>=2"] }, "code.dependencies[1]", '"requests>=2" is a range'],
     [{ name: "end_call" }, "code.name", "is reserved"],

@@ -22,10 +22,9 @@ export default function ChatPage(): ReactNode {
   });
   const { data: agents = [] } = useQuery("get", "/v1/agents");
   const { tools, onSearchChange } = usePublishedTools();
-  // Not from the picker's list, which narrows as the user searches.
-  const defaults = usePublishedTools("general_code")
-    .tools.filter((it) => it.enable_by_default)
-    .map(({ name }) => name);
+  const { data: defaults = [] } = useQuery("get", "/v1/agents/tools", {
+    params: { query: { tool_type: "general_code", published: "true", enable_by_default: "true" } },
+  });
   const isBuilder = values.agent === BUILDER;
 
   const variables = Object.fromEntries(
@@ -76,7 +75,7 @@ export default function ChatPage(): ReactNode {
             )}
             {!isBuilder && defaults.length > 0 && (
               <Text size="xs" c="dimmed">
-                Enabled by default: {defaults.join(", ")}
+                Enabled by default: {defaults.map(({ name }) => name).join(", ")}
               </Text>
             )}
             {settings.agent && (

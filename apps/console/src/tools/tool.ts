@@ -39,8 +39,8 @@ export function usePublishedTools(tool_type?: ToolRow["tool_type"]): {
   const { data = [] } = useQuery(
     "get",
     "/v1/agents/tools",
-    { params: { query: { search, tool_type } } },
+    { params: { query: { search, tool_type, published: "true" } } },
     { placeholderData: keepPreviousData },
   );
-  return { tools: data.filter(({ live_version }) => live_version), onSearchChange };
+  return { tools: data, onSearchChange };
 }

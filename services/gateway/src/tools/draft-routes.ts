@@ -21,6 +21,8 @@ const listQuerySchema = offsetPageSchema.extend({
     .describe("An exact name; may be repeated"),
   search: z.string().max(200).optional().describe("Part of a name or a description"),
   tool_type: toolTypeSchema.optional(),
+  published: z.stringbool().optional().describe("Whether it has a live version"),
+  enable_by_default: z.stringbool().optional(),
   deleted: z.stringbool().default(false).describe("Lists the tools that can still be restored"),
 });
 

@@ -11,6 +11,8 @@ export interface ToolPage {
   search: string;
   deleted: boolean;
   tool_type: string;
+  published?: boolean | undefined;
+  enable_by_default?: boolean | undefined;
 }
 
 /** Gives the fields to change, or nothing. It is asked again if another write came first. */
@@ -39,7 +41,8 @@ export class ToolStore {
     throw new ToolyardError("not_found", `No ${deleted ? "deleted " : ""}tool has the id or name "${idOrName}".`);
   }
 
-  list(workspace: string, { limit, offset, names, search, deleted, tool_type }: ToolPage): Promise<ToolDocument[]> {
+  list(workspace: string, page: ToolPage): Promise<ToolDocument[]> {
+    const { limit, offset, names, search, deleted, tool_type, published, enable_by_default } = page;
     const part = {
       $regex: search.replace(/[^\p{L}\p{N}]/gu, (c) => `\\x{${c.codePointAt(0)?.toString(16)}}`),
       $options: "i",
@@ -50,6 +53,8 @@ export class ToolStore {
       ...(names.length > 0 && { [deleted ? "name" : "taken_name"]: { $in: names } }),
       ...(search && { $or: [{ name: part }, { "draft.description": part }] }),
       ...(tool_type && { tool_type: tool_type as ToolDocument["tool_type"] }),
+      ...(published !== undefined && { live_version: { $exists: published } }),
+      ...(enable_by_default !== undefined && { enable_by_default }),
     };
     const sort: Sort = deleted ? { deleted_at: -1 } : { taken_name: 1 };
     return this.#tools.find(filter, { sort, skip: offset, limit }).toArray();

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { api, newAuthor, newKey, sharedStack } from "../support/index.ts";
+import { api, newAuthor, newKey, sharedStack, TOOLS, until } from "../support/index.ts";
 import { launchBrowser, openConsole } from "./browser.ts";
 
 const SLOW = { timeout: 120_000 };
@@ -65,4 +65,51 @@ test("the playground keeps its code through a reload, but not after signing out"
   await press("Sign out");
   await see("Sign in to Toolyard");
   expect(await page.evaluate("sessionStorage.length")).toBe(0);
+});
+
+test("unsaved edits outlast the session, for the same key only", SLOW, async () => {
+  const author = await newAuthor();
+  const colleague = await newAuthor({ workspace: author.workspace });
+  const { id } = await author.create("", { name: "edited" });
+  await using ui = await openConsole(browser, sharedStack().urls.agent, author.key);
+  const { page, press } = ui;
+  await page.getByRole("link", { name: "edited" }).click();
+  const description = page.getByRole("textbox", { name: "Description" });
+  async function saveTooLate(text: string, key: string) {
+    await description.fill(text);
+    await page.context().clearCookies();
+    await press("Save");
+    await page.getByLabel("API key").fill(key);
+    expect(await description.isVisible()).toBe(false);
+    await press("Sign in");
+  }
+
+  await saveTooLate("Kept", author.key);
+  expect(await description.inputValue()).toBe("Kept");
+  await press("Save");
+  await until(async () => (await author.get(`${TOOLS}/${id}`)).body.description === "Kept");
+  await page.locator("button[data-loading]").waitFor({ state: "detached" });
+  await saveTooLate("Private", colleague.key);
+  expect(await description.inputValue()).toBe("Kept");
+});
+
+test("the page of an unknown tool or agent has a heading", SLOW, async () => {
+  const url = sharedStack().urls.agent;
+  await using ui = await openConsole(browser, url, (await newAuthor()).key);
+  for (const kind of ["tool", "agent"]) {
+    await ui.page.goto(`${url}/console/${kind}s/nothing`);
+    await ui.see(`No ${kind} has the id or name "nothing"`);
+    expect(await ui.page.getByRole("heading").allTextContents()).toEqual(["Not found"]);
+  }
+});
+
+test("pickers offer a published tool that comes after a page of drafts", SLOW, async () => {
+  const author = await newAuthor();
+  await Promise.all(Array.from({ length: 200 }, (_, index) => author.create("", { name: `draft_${index}` })));
+  await author.upload("usual.py", "def usual(): pass", { enable_by_default: true });
+  await using ui = await openConsole(browser, sharedStack().urls.agent, author.key);
+  await ui.go("Chat");
+  await ui.see("Enabled by default: usual");
+  await ui.page.getByRole("combobox", { name: "Tools" }).click();
+  expect(await ui.page.getByRole("option", { name: "usual" }).textContent()).toBe("usual");
 });

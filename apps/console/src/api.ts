@@ -1,21 +1,23 @@
 import { MutationCache, QueryCache, QueryClient, type UseMutationResult, useMutation } from "@tanstack/react-query";
-import { createApi, ToolyardApiError } from "@toolyard/client";
+import { type Answer, createApi, ToolyardApiError } from "@toolyard/client";
 import createHooks from "openapi-react-query";
 
 export const api = createApi({ headers: { "x-toolyard-console": "1" } });
 export const { useQuery, useInfiniteQuery, queryOptions } = createHooks(api);
 
 export const SESSION_QUERY = ["session"];
+export type Session = Answer<"getSession"> & { hasLapsed?: boolean };
 
-function signOutIfRefused(error: Error): void {
-  if (error instanceof ToolyardApiError && error.status === 401) queryClient.setQueryData(SESSION_QUERY, null);
+function lapseIfRefused(error: Error): void {
+  if (!(error instanceof ToolyardApiError && error.status === 401)) return;
+  queryClient.setQueryData<Session | null>(SESSION_QUERY, (session) => session && { ...session, hasLapsed: true });
 }
 
 export const queryClient: QueryClient = new QueryClient({
-  queryCache: new QueryCache({ onError: signOutIfRefused }),
+  queryCache: new QueryCache({ onError: lapseIfRefused }),
   // Any change may show on any page, and only what is on the screen is fetched again.
   mutationCache: new MutationCache({
-    onError: signOutIfRefused,
+    onError: lapseIfRefused,
     onSettled: () => queryClient.invalidateQueries({ queryKey: ["get"] }),
   }),
   defaultOptions: { queries: { retry: false } },

@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import { api, byId, queryClient, useAction } from "../api.ts";
 import { useFields, useWarningBeforeLeaving } from "../common/forms.tsx";
-import { Loaded, Page, Problem, Section } from "../common/page.tsx";
+import { LoadedPage, Page, Problem, Section } from "../common/page.tsx";
 import { useScope } from "../shell/session.ts";
 import { usePublishedTools } from "../tools/tool.ts";
 import { type Agent, type Attachment, readAgent } from "./agent.ts";
@@ -14,7 +14,7 @@ import { AttachmentCard } from "./attachment-card.tsx";
 export default function AgentPage(): ReactNode {
   const id = useParams().id ?? "";
   const query = useQuery({ queryKey: ["get", "agent", id], queryFn: () => readAgent(id) });
-  return <Loaded query={query}>{(agent) => <AgentEditor agent={agent} />}</Loaded>;
+  return <LoadedPage query={query}>{(agent) => <AgentEditor agent={agent} />}</LoadedPage>;
 }
 
 function AgentEditor({ agent: { id, name, system_prompt, model, tool_refs } }: { agent: Agent }): ReactNode {

@@ -1,5 +1,6 @@
 import { Alert, Badge, Center, Group, Loader, Paper, Stack, Text, Title } from "@mantine/core";
 import { useDocumentTitle } from "@mantine/hooks";
+import { ToolyardApiError } from "@toolyard/client";
 import type { ReactNode } from "react";
 
 interface Titled {
@@ -81,6 +82,17 @@ export function Loaded<Data>({
         </Center>
       )}
     </>
+  );
+}
+
+/** For a page whose title is part of what it loads. */
+export function LoadedPage<Data>({ query, children }: Parameters<typeof Loaded<Data>>[0]): ReactNode {
+  const { data, error } = query;
+  if (data !== undefined || !error) return <Loaded query={query}>{children}</Loaded>;
+  return (
+    <Page title={error instanceof ToolyardApiError && error.status === 404 ? "Not found" : "This page cannot be shown"}>
+      <Problem error={error} />
+    </Page>
   );
 }
 

@@ -16,13 +16,13 @@ import { modals } from "@mantine/modals";
 import { IconMoon, IconSun } from "@tabler/icons-react";
 import { type ReactNode, Suspense, useEffect } from "react";
 import { Link, Redirect, Route, Switch, useLocation } from "wouter";
-import { api, queryClient, SESSION_QUERY, useAction } from "../api.ts";
+import { api, queryClient, SESSION_QUERY, type Session, useAction } from "../api.ts";
 import { Empty, Page } from "../common/page.tsx";
 import { forgetDrafts, JobsTray } from "../general-tools/jobs-tray.tsx";
 import icon from "../icon.svg";
 import { PageBoundary } from "./page-boundary.tsx";
 import { PAGES, ReferencePage } from "./pages.ts";
-import { type Session, useSession } from "./session.ts";
+import { useSession } from "./session.ts";
 import { SignIn } from "./sign-in.tsx";
 
 export function App(): ReactNode {
@@ -31,7 +31,17 @@ export function App(): ReactNode {
   // biome-ignore lint/correctness/useExhaustiveDependencies: a dialog belongs to the page and the key that opened it
   useEffect(() => modals.closeAll, [location, session]);
   if (session === undefined) return null;
-  if (session) return <Shell session={session} />;
+  if (session) {
+    // The page stays mounted while its user signs in again, so that it keeps unsaved edits.
+    return (
+      <>
+        {session.hasLapsed && <SignIn />}
+        <div hidden={session.hasLapsed}>
+          <Shell key={session.key_id} session={session} />
+        </div>
+      </>
+    );
+  }
   if (location !== "/api") return <SignIn />;
   return (
     <Container component="main" size="lg" py="md">

@@ -1,8 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
-import { type Answer, dataOf } from "@toolyard/client";
-import { api, SESSION_QUERY } from "../api.ts";
-
-export type Session = Answer<"getSession">;
+import { dataOf } from "@toolyard/client";
+import { api, SESSION_QUERY, type Session } from "../api.ts";
 
 /** Null when nobody is signed in, and undefined until that is known. */
 export function useSession(): Session | null | undefined {

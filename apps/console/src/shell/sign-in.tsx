@@ -3,15 +3,21 @@ import { dataOf } from "@toolyard/client";
 import { type ReactNode, useState } from "react";
 import { api, queryClient, SESSION_QUERY, useAction } from "../api.ts";
 import { Form } from "../common/forms.tsx";
+import { forgetDrafts } from "../general-tools/jobs-tray.tsx";
 import icon from "../icon.svg";
+import { useSession } from "./session.ts";
 
 export function SignIn(): ReactNode {
   const [key, setKey] = useState("");
+  const lapsed = useSession();
   const signIn = useAction(async () => {
     const session = await dataOf(api.POST("/v1/session", { body: { key } }));
     // What an earlier key has seen is not this one's.
-    queryClient.removeQueries({ queryKey: ["get"] });
-    sessionStorage.clear();
+    if (session.key_id !== lapsed?.key_id) {
+      queryClient.removeQueries({ queryKey: ["get"] });
+      forgetDrafts();
+      sessionStorage.clear();
+    }
     queryClient.setQueryData(SESSION_QUERY, session);
   });
   return (
@@ -22,6 +28,7 @@ export function SignIn(): ReactNode {
             <Image src={icon} w={32} alt="" />
             <Title>Sign in to Toolyard</Title>
           </Group>
+          {lapsed && <Text size="sm">Your session has ended. Sign in with the same key to go on where you were.</Text>}
           <PasswordInput
             label="API key"
             autoFocus

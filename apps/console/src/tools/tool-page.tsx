@@ -5,7 +5,7 @@ import { useLocation, useParams } from "wouter";
 import { byId, useQuery } from "../api.ts";
 import { Editor } from "../common/editor.tsx";
 import { useWarningBeforeLeaving } from "../common/forms.tsx";
-import { Loaded, Page, Status } from "../common/page.tsx";
+import { LoadedPage, Page, Status } from "../common/page.tsx";
 import { useSession } from "../shell/session.ts";
 import { AttachToAgent } from "./attach.tsx";
 import { BuildPanel } from "./build-panel.tsx";
@@ -18,7 +18,7 @@ import { Versions } from "./versions.tsx";
 
 export default function ToolPage(): ReactNode {
   const query = useQuery("get", "/v1/agents/tools/{id}", byId(useParams().id ?? ""));
-  return <Loaded query={query}>{(tool) => <ToolEditor tool={tool} />}</Loaded>;
+  return <LoadedPage query={query}>{(tool) => <ToolEditor tool={tool} />}</LoadedPage>;
 }
 
 function ToolEditor({ tool }: { tool: Tool }): ReactNode {

@@ -97,3 +97,12 @@ test.for([{ "tools.name": "rare" }, { pool: "big" }, { pool: "heavy" }, { key_id
     expect((await list.explain("executionStats")).executionStats).toMatchObject({ nReturned: 1, totalDocsExamined: 1 });
   },
 );
+
+test("the audit trail of one key is read without the others' entries", async () => {
+  const database = emptyDatabase();
+  await migrate(database, silent);
+  const audit = database.collection("audit");
+  await audit.insertMany(Array.from({ length: 200 }, (_, n) => ({ workspace: "a", key_id: n ? "usual" : "rare" })));
+  const list = audit.find({ workspace: "a", key_id: "rare" }, { sort: { _id: -1 }, limit: 50 });
+  expect((await list.explain("executionStats")).executionStats).toMatchObject({ nReturned: 1, totalDocsExamined: 1 });
+});

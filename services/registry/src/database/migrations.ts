@@ -131,6 +131,11 @@ const migrations: Migration[] = [
         { key: { workspace: 1, key_id: 1, queued_at: 1, _id: 1 } },
       ]),
   },
+  {
+    number: 9,
+    name: "index the audit trail by key",
+    apply: (database) => database.collection("audit").createIndex({ workspace: 1, key_id: 1, _id: 1 }),
+  },
 ];
 
 export async function migrate(database: Db, log: Logger): Promise<void> {

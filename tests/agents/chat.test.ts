@@ -207,6 +207,14 @@ test.for([
   expect([answer.status, answer.body.detail]).toEqual([status, expect.stringContaining(cause)]);
 });
 
+test("a silent model is waited for once, but one that fails is asked again", async () => {
+  const user = await newKey();
+  await using silent = await startAgents(never, { TOOLYARD_LLM_TIMEOUT_SECONDS: "1" });
+  expect([(await silent.post(user, "Hi")).status, silent.asked.length]).toEqual([504, 1]);
+  await using failing = await startAgents([{ status: 500 }, "Hello."]);
+  expect((await failing.chat(user, "Hi")).content).toBe("Hello.");
+});
+
 test("after a step, an error forbids a retry and says where the steps are", async () => {
   const user = await newKey();
   await using agents = await startAgents([runs("print(1)")]);

@@ -38,28 +38,26 @@ export function connectToModel(settings: SettingsOf<typeof modelSettings>): Mode
 export type ModelChunk = Partial<OpenAI.ChatCompletionChunk>;
 export type ModelMessage = OpenAI.ChatCompletionMessageParam;
 
-/** The model's answer in chunks. The client's own timeout ends with the headers, so silence after them is timed here. */
+/** The model's answer in chunks. Silence is timed here: the client's own timeout ends with the headers, and is retried. */
 export async function* streamAnswer(
   { client, name }: Model,
   request: Pick<OpenAI.ChatCompletionCreateParams, "messages" | "tools">,
   signal: AbortSignal,
 ): AsyncGenerator<ModelChunk> {
+  const silence = new AbortController();
+  using timer = setTimeout(() => silence.abort(new APIConnectionTimeoutError()), client.timeout);
   try {
     const body = { ...request, model: name, stream: true, stream_options: { include_usage: true } } as const;
-    const chunks = await client.chat.completions.create(body, { signal });
-    let isSilent = false;
-    using silence = setTimeout(() => {
-      isSilent = true;
-      chunks.controller.abort();
-    }, client.timeout);
+    const chunks = await client.chat.completions.create(body, { signal: AbortSignal.any([signal, silence.signal]) });
+    timer.refresh();
     for await (const chunk of chunks) {
-      silence.refresh();
+      timer.refresh();
       yield chunk;
     }
-    if (isSilent) throw new APIConnectionTimeoutError();
+    silence.signal.throwIfAborted();
   } catch (error) {
     signal.throwIfAborted();
-    const explained = explainModelError(error, client);
+    const explained = explainModelError(silence.signal.reason ?? error, client);
     if (explained instanceof ToolyardError) throw explained;
     throw new ToolyardError("unavailable", `The model server's answer could not be read: ${(error as Error).message}`);
   }

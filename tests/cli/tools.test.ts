@@ -26,6 +26,7 @@ test.concurrent("a general tool is published and run, and a push alone never goe
   await shell.write({ "hail/tool.yaml": manifest, "use.py": "from hail import hail\nprint(hail('Bo'))" });
   expect(await shell.json("tools publish hail")).toMatchObject([{ test: { output: "Hello, Ada\n" }, live_version: 1 }]);
   expect(await shell.succeeds("run use.py --tool hail")).toBe("Hello, Bo\n");
+  expect(await shell.fails("tools call hail")).toContain("toolyard run FILE --tool hail");
   expect(await shell.succeeds("tools push hail")).toBe("hail: unchanged\n");
 
   await shell.write({ "hail/tool.yaml": `${manifest}secret_aliases: {OTHER: TOKEN}\n` });

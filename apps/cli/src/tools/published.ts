@@ -1,5 +1,5 @@
 /** The commands that act on the server's tools, and need no folder. */
-import { type Answer, type Api, dataOf } from "@toolyard/client";
+import { type Answer, type Api, dataOf, ToolyardApiError } from "@toolyard/client";
 import { connect } from "../client/connect.ts";
 import { asJson, type Report, table, timeOf } from "../client/terminal.ts";
 import type { CommonOptions } from "../commands/client-command.ts";
@@ -53,8 +53,19 @@ export async function rollBackTool(id: string, wanted: number | undefined, optio
 export async function callTool(id: string, options: CommonOptions & { input: string }): Promise<Report> {
   const request = { params: { path: { id } }, body: { arguments: readArguments(options.input) } };
   const api = await connect(options);
-  const call = await typedTrial(api.POST("/v1/agents/tools/{id}/invoke", { ...request, parseAs: "text" }));
+  const invoked = api.POST("/v1/agents/tools/{id}/invoke", { ...request, parseAs: "text" });
+  const call = await typedTrial(invoked).catch(async (error: unknown) => {
+    // The server's own advice is for callers of the API.
+    if (error instanceof ToolyardApiError && error.status === 400 && (await isGeneral(api, id)))
+      throw new Error(`${id} is a general tool. Run code that imports it: toolyard run FILE --tool ${id}`);
+    throw error;
+  });
   return { json: call, text: asJson(call.output) };
+}
+
+async function isGeneral(api: Api, name: string): Promise<boolean> {
+  const query = { name, tool_type: API_TYPES.general };
+  return (await dataOf(api.GET("/v1/agents/tools", { params: { query } }))).length > 0;
 }
 
 function versionsOf(api: Api, id: string): Promise<Answer<"listVersions">> {

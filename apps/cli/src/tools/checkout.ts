@@ -6,8 +6,9 @@ import { saveInside } from "../client/local-files.ts";
 import type { Report } from "../client/terminal.ts";
 import type { CommonOptions } from "../commands/client-command.ts";
 import { writeExact } from "./exact-yaml.ts";
+import { toManifest } from "./fields.ts";
 import { MANIFEST_FILE, readManifest, sourceName } from "./manifest.ts";
-import { getSource, getTool, toManifest } from "./remote-tool.ts";
+import { getSource, getTool } from "./remote-tool.ts";
 import { starterFiles } from "./starters.ts";
 import type { ToolType } from "./tool-types.ts";
 

@@ -3,8 +3,9 @@ import { basename } from "node:path";
 import { type Api, asForm, buildTool, dataOf } from "@toolyard/client";
 import { allowStatus } from "../client/connect.ts";
 import { note, printable, withProgress } from "../client/terminal.ts";
+import { changedFields, type ToolFields, toFields } from "./fields.ts";
 import type { LocalTool } from "./manifest.ts";
-import { changedFields, getSource, getTool, type Tool, type ToolFields, toFields } from "./remote-tool.ts";
+import { getSource, getTool, type Tool } from "./remote-tool.ts";
 import { typeOf } from "./tool-types.ts";
 
 export interface Pushed {

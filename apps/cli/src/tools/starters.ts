@@ -1,20 +1,6 @@
+import { TYPED_STARTER } from "@toolyard/tools/starter";
 import { MANIFEST_FILE, sourceName } from "./manifest.ts";
 import type { ToolType } from "./tool-types.ts";
-
-const TYPED_SOURCE = `from pydantic import BaseModel, Field
-
-
-class Input(BaseModel):
-    name: str = Field(description="Who to greet")
-
-
-class Output(BaseModel):
-    greeting: str
-
-
-def handler(input: Input) -> Output:
-    return Output(greeting=f"Hello, {input.name}")
-`;
 
 const generalSource = (name: string): string => `def ${name}(name: str) -> str:
     """Greets someone by name."""
@@ -38,6 +24,6 @@ sample_input:
   name: Ada
 `;
   return type === "typed"
-    ? { [sourceName({ name })]: TYPED_SOURCE, [MANIFEST_FILE]: manifest }
+    ? { [sourceName({ name })]: TYPED_STARTER, [MANIFEST_FILE]: manifest }
     : { [sourceName({ name })]: generalSource(name), [MANIFEST_FILE]: manifest + PROMPT_HINT };
 }

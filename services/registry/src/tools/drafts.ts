@@ -1,28 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { ToolyardError } from "@toolyard/errors";
 import { type Caller, ownsOrAdministers } from "@toolyard/rpc";
-import type { NewTool, ToolChanges } from "@toolyard/tools";
+import { type NewTool, type ToolChanges, TYPED_STARTER } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import { type Built, buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
 import { grantsAfterEdit } from "./grants.ts";
 import { networkAfter, requireRightToEdit } from "./network.ts";
 
 export const RESTORABLE_MS = 30 * 24 * 3600 * 1000;
-
-const STARTER = `from pydantic import BaseModel, Field
-
-
-class Input(BaseModel):
-    name: str = Field(description="Who to greet")
-
-
-class Output(BaseModel):
-    greeting: str
-
-
-def handler(input: Input) -> Output:
-    return Output(greeting=f"Hello, {input.name}")
-`;
 
 const EMPTY: Content = {
   description: "",
@@ -50,7 +35,7 @@ async function contentFrom(
   prepared?: Prepared,
 ): Promise<Partial<Content>> {
   const { description, dependencies, declared_secrets, secret_aliases, argument_defaults, config, code_src } = fields;
-  const code = code_src === undefined || prepared ? undefined : Buffer.from(code_src.trim() ? code_src : STARTER);
+  const code = code_src === undefined || prepared ? undefined : Buffer.from(code_src.trim() ? code_src : TYPED_STARTER);
   const content: { [Field in keyof Content]: Content[Field] | undefined } = {
     description,
     bundle: code && (await objects.putBundle(workspace, code)),

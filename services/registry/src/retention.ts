@@ -5,7 +5,7 @@ import type { Containers } from "./containers/containers.ts";
 import type { FileIndex } from "./files/file-index.ts";
 import type { History } from "./history/history.ts";
 import type { Registry } from "./registry.ts";
-import { RESTORABLE_MS } from "./tools/drafts.ts";
+import { RESTORABLE_MS } from "./tools/deletion.ts";
 
 interface Swept extends Pick<Registry, "tools" | "objects"> {
   calls: Calls;

@@ -6,8 +6,7 @@ import type { Registry } from "../registry.ts";
 import { type Built, buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
 import { grantsAfterEdit } from "./grants.ts";
 import { networkAfter, requireRightToEdit } from "./network.ts";
-
-export const RESTORABLE_MS = 30 * 24 * 3600 * 1000;
+import { noted } from "./noted.ts";
 
 const EMPTY: Content = {
   description: "",
@@ -158,27 +157,6 @@ export async function restoreDraft(
   return noted(registry, caller, "tool.draft_restored", restored, { version: number });
 }
 
-export async function deleteTool(registry: Registry, caller: Caller, id: string): Promise<ToolDocument> {
-  const change = async ({ _id }: ToolDocument): Promise<Partial<ToolDocument>> => {
-    await registry.agents.refuseIfAttached(_id);
-    return { deleted_at: new Date(), taken_name: undefined };
-  };
-  return noted(registry, caller, "tool.deleted", await registry.tools.change(caller.workspace, id, change));
-}
-
-export async function restoreTool(registry: Registry, caller: Caller, id: string): Promise<ToolDocument> {
-  const change = async ({ name, deleted_at }: ToolDocument): Promise<Partial<ToolDocument>> => {
-    if (Date.now() - Number(deleted_at) < RESTORABLE_MS) return { deleted_at: undefined, taken_name: name };
-    throw new ToolyardError("not_found", `The tool "${name}" was deleted more than 30 days ago.`);
-  };
-  return noted(
-    registry,
-    caller,
-    "tool.restored",
-    await registry.tools.change(caller.workspace, id, change, { deleted: true }),
-  );
-}
-
 async function edited(
   { vault }: Registry,
   caller: Caller,
@@ -195,15 +173,4 @@ async function edited(
     namedSecrets,
   );
   return { draft, grants, revision: tool.revision + 1, updated_at: new Date() };
-}
-
-export async function noted(
-  { changes }: Registry,
-  caller: Caller,
-  action: string,
-  tool: ToolDocument,
-  details: object = {},
-): Promise<ToolDocument> {
-  await changes.toTools(caller, action, [tool._id, tool.name], { revision: tool.revision, ...details });
-  return tool;
 }

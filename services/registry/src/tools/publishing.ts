@@ -3,8 +3,8 @@ import type { Caller } from "@toolyard/rpc";
 import type { Gates, PublishResult } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import { referencesOf, type ToolDocument, type VersionDocument } from "./documents.ts";
-import { noted } from "./drafts.ts";
 import { checkGates, failedGates, isPublished } from "./gates.ts";
+import { noted } from "./noted.ts";
 
 /** The gates are checked on the very draft that the write replaces, so an edit in between cannot skip one. */
 export async function publishTool(registry: Registry, caller: Caller, id: string): Promise<PublishResult> {

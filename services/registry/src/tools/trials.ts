@@ -7,7 +7,7 @@ import { runResultJson, toRunResult } from "@toolyard/tools";
 import type { Environment } from "../objects/stored-objects.ts";
 import type { Registry } from "../registry.ts";
 import { buildHash, contentHash, currentBuild, type ToolDocument } from "./documents.ts";
-import { noted } from "./drafts.ts";
+import { noted } from "./noted.ts";
 
 export interface BuildOutcome {
   tool: ToolDocument;

@@ -34,7 +34,8 @@ function describeEnvironment({ means, order, files, container }: Chat): string {
     container
       ? "Python variables carry over from block to block, also from earlier conversations."
       : "Each block runs in a fresh sandbox, so variables do not carry over.",
-    "Files in the working folder carry over, and the user gets those that you write. `plt.show()` writes a PNG.",
+    `Files in the working folder carry over${container ? "" : " (empty folders do not)"}, and the user gets those that you write.`,
+    "`plt.show()` writes a PNG.",
   ];
   if (executor) {
     const { environment, limits } = executor;

@@ -113,3 +113,12 @@ test("pickers offer a published tool that comes after a page of drafts", SLOW, a
   await ui.page.getByRole("combobox", { name: "Tools" }).click();
   expect(await ui.page.getByRole("option", { name: "usual" }).textContent()).toBe("usual");
 });
+
+test("agents past the API's first page are listed", SLOW, async () => {
+  const author = await newAuthor();
+  for (let number = 100; number <= 300; number++) await author.post("/v1/agents", { name: `agent_${number}` });
+  await using ui = await openConsole(browser, sharedStack().urls.agent, author.key);
+  await ui.go("Agents");
+  await ui.page.getByRole("link", { name: "agent_300" }).waitFor();
+  expect(await ui.page.getByRole("link", { name: /^agent_/ }).count()).toBe(201);
+});

@@ -3,15 +3,16 @@ import { modals } from "@mantine/modals";
 import { dataOf } from "@toolyard/client";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import { api, byId, useAction, useQuery } from "../api.ts";
+import { api, byId, useAction } from "../api.ts";
 import { formatTime } from "../common/format.ts";
 import { confirmFirst, Form, Submit, useFields } from "../common/forms.tsx";
 import { Empty, Loaded, Page } from "../common/page.tsx";
 import { PageLink, RowMenu, Rows } from "../common/rows.tsx";
 import { useScope } from "../shell/session.ts";
+import { useAgents } from "./use-agents.ts";
 
 export default function AgentsPage(): ReactNode {
-  const query = useQuery("get", "/v1/agents");
+  const query = useAgents();
   const canChat = useScope("chat");
   const add = (
     <Button variant="filled" onClick={() => modals.open({ title: "New agent", children: <NewAgent /> })}>

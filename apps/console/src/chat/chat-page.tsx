@@ -1,6 +1,7 @@
 import { Button, Grid, MultiSelect, NativeSelect, Text, Textarea } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
+import { useAgents } from "../agents/use-agents.ts";
 import { useQuery } from "../api.ts";
 import { useFields } from "../common/forms.tsx";
 import { Page, Section } from "../common/page.tsx";
@@ -20,7 +21,7 @@ export default function ChatPage(): ReactNode {
     tools: [] as string[],
     variables: "",
   });
-  const { data: agents = [] } = useQuery("get", "/v1/agents");
+  const { data: agents = [] } = useAgents();
   const { tools, onSearchChange } = usePublishedTools();
   const { data: defaults = [] } = useQuery("get", "/v1/agents/tools", {
     params: { query: { tool_type: "general_code", published: "true", enable_by_default: "true" } },

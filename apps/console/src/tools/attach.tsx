@@ -4,13 +4,14 @@ import { dataOf } from "@toolyard/client";
 import type { ReactNode } from "react";
 import { useLocation } from "wouter";
 import { readAgent } from "../agents/agent.ts";
-import { api, byId, useAction, useQuery } from "../api.ts";
+import { useAgents } from "../agents/use-agents.ts";
+import { api, byId, useAction } from "../api.ts";
 import { Form, Submit, useFields } from "../common/forms.tsx";
 import type { Tool } from "./tool.ts";
 
 export function AttachToAgent({ tool }: { tool: Tool }): ReactNode {
   const [, go] = useLocation();
-  const { data: agents = [] } = useQuery("get", "/v1/agents");
+  const { data: agents = [] } = useAgents();
   const attach = useAction(async (): Promise<void> => {
     const name = values.name.trim();
     const { id } = agents.find((it) => it.name === name) ?? (await dataOf(api.POST("/v1/agents", { body: { name } })));

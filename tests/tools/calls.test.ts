@@ -93,13 +93,13 @@ if __name__ == "__main__":
   });
 
   test("of defaults fill in what the caller leaves out, and may come from the vault", async () => {
-    await author.addSecret("REGION", 'eu "west"', "variable");
+    await author.addSecret("REGION", 'eu "west" {{$TEXT}}', "variable");
     const source = typedSource({
       input: "a: str | None\nb: str | None\nc: int",
       body: "return Output(value=[input.a, input.b])",
     });
     const { id } = await author.published(source, { argument_defaults: { a: "in {{$REGION}}", b: "b" } }, { c: 1 });
-    expect((await author.invoke(id, { b: null, c: 1 })).output.value).toEqual(['in eu "west"', null]);
+    expect((await author.invoke(id, { b: null, c: 1 })).output.value).toEqual(['in eu "west" {{$TEXT}}', null]);
     expect((await author.get(`${TOOLS}/${id}/definition`)).body.function.parameters.required).toEqual(["c"]);
   });
 

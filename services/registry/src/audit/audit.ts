@@ -21,7 +21,7 @@ export type Actor = Pick<Caller, "id" | "workspace">;
 
 const timePrefix = (milliseconds: number): string => String(Math.max(milliseconds, 0)).padStart(15, "0");
 
-/** Every change and every run. It holds ids, names and revisions; never code, arguments or values. */
+/** Every change and every run. It holds ids, names, revisions and deleted agents; never code or what a run was given. */
 export class Audit {
   readonly #entries: Collection<AuditDocument>;
   #count = 0;

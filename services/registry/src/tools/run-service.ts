@@ -129,7 +129,9 @@ export function toolRunService(
     async OpenTool(query) {
       const { resolved, runnable } = await resolve(query, ["chat"]);
       const { granted, missing, suspended } = await secretStanding(vault, query.workspace, runnable);
-      const unfilled = [...resolved.argument_defaults_json.matchAll(VARIABLE_REFERENCE)].map(([, name = ""]) => name);
+      const wanted = variablesIn(runnable.content);
+      const variables = await vault.named(query.workspace, "variable", wanted);
+      const unfilled = wanted.filter((name) => !variables.has(name));
       const withheld = [...missing, ...suspended, ...unfilled];
       if (withheld.length > 0 && runnable.number > 0) {
         throw new ToolyardError(

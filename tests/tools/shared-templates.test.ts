@@ -44,11 +44,19 @@ try:
     open(folder + "/planted.py", "w")
 except OSError as error:
     refusal = error.strerror`;
-  const expression = `[six.__version__, refusal, os.path.exists("/tmp/.environments"), os.listdir(folder + "/..")]`;
+  const expression = `[six.__version__, refusal, os.path.exists("/tmp/.environments")]`;
   expect(await firstValueWith("six==1.16.0", statements, expression)).toEqual([
     "1.16.0",
     "Read-only file system",
     false,
-    ["site-packages"],
   ]);
+});
+
+test("a child has the pins too, with no environment or in isolated mode", async () => {
+  const statements = `import subprocess, sys
+def ask(*command):
+    return subprocess.check_output(command, env={}, text=True).strip()
+probe = "import six; print(six.__version__)"`;
+  const expression = `[ask(sys.executable, "-c", probe), ask(sys.executable, "-I", "-c", probe)]`;
+  expect(await firstValueWith("six==1.15.0", statements, expression)).toEqual(["1.15.0", "1.15.0"]);
 });

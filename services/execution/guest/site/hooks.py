@@ -1,6 +1,10 @@
-"""Every interpreter in the sandbox runs this as it starts. It adds `display`, and adapts libraries as they load."""
+"""Every interpreter in the sandbox runs this as it starts.
+
+It adds a tool's packages and `display`, and adapts libraries as they load.
+"""
 
 import builtins
+import os
 import sys
 from _frozen_importlib_external import PathFinder, SourceFileLoader
 
@@ -42,5 +46,16 @@ class _Finder:
         return spec
 
 
+def _load_own_packages() -> None:
+    """Not by a variable such as PYTHONUSERBASE, which a child with an environment of its own would lose."""
+    guest = __file__.removesuffix("/site/hooks.py")
+    # A template does this later, once it is confined.
+    if sys.orig_argv[1:] != [f"{guest}/start.py"] and os.listdir("/opt/packages"):
+        module: dict[str, Any] = {}
+        exec(SourceFileLoader("own", f"{guest}/toolyard_guest/own_packages.py").get_code("own") or "", module)
+        module["load_own_packages"]()
+
+
 sys.meta_path.insert(0, _Finder())
 vars(builtins)["display"] = display
+_load_own_packages()

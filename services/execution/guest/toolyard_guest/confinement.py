@@ -7,6 +7,7 @@ import signal
 import struct
 
 from . import linux, seccomp
+from .own_packages import OWN_PACKAGES
 from .wire import Message
 
 _NAMESPACES = os.CLONE_NEWUSER | os.CLONE_NEWPID | os.CLONE_NEWNS | os.CLONE_NEWIPC | os.CLONE_NEWNET
@@ -39,7 +40,6 @@ class Confinement:
             (b"devpts", b"/dev/pts", _NO_SETUID | _NO_PROGRAMS, b"ptmxmode=666,max=16"),
             (b"proc", b"/proc", _NO_SETUID | _NO_DEVICES | _NO_PROGRAMS, b""),
         ]
-        self._own_packages: bytes = policy["own_packages"].encode()
         self._process_limit: int = policy["processes"]
 
     def fork(self) -> int:
@@ -58,7 +58,7 @@ class Confinement:
             linux.write_setting(path, value)
         if own_packages:
             # It is read-only, as the mount that it comes from is.
-            linux.mount(own_packages.encode(), self._own_packages, None, _BIND, None)
+            linux.mount(own_packages.encode(), OWN_PACKAGES.encode(), None, _BIND, None)
         for kind, target, flags, options in self._mounts:
             linux.mount(kind, target, kind, flags, options)
         os.chdir(self._working_folder)

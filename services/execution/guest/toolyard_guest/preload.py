@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .hot_pages import PageRanges
-from .own_packages import announce_own_packages, load_own_packages
+from .own_packages import add_own_programs, load_own_packages
 from .rehearsals import rehearse
 
 # Cheap to hold, imported by most short programs, and with no state that depends on the environment.
@@ -43,12 +43,12 @@ class Preloaded:
             reseed()
 
 
-def preload(imports: list[str], own_packages: str | None) -> Preloaded:
+def preload(imports: list[str], has_own_packages: bool) -> Preloaded:
     """Raises, or writes output, if the libraries cannot be held in a template; the executor then does without it."""
     for name in _EVERYDAY_MODULES.split():
         importlib.import_module(name)
-    if own_packages:
-        announce_own_packages(own_packages)
+    if has_own_packages:
+        add_own_programs()
         load_own_packages()
     sys.meta_path.append(missed := _MissedImports())
     with _recording(random.Random, "seed") as seedings, _recording(type(os.environ), "__getitem__") as lookups:

@@ -11,7 +11,7 @@ from . import linux
 from .confinement import Confinement, limit_template
 from .dress_rehearsal import dress_rehearsal
 from .handover import SUPERVISOR_SIGNALS
-from .own_packages import announce_own_packages
+from .own_packages import add_own_programs
 from .preload import Preloaded, preload
 from .settled_heap import settle_heap
 from .supervisor import Supervisor
@@ -27,7 +27,7 @@ def serve(control_fd: int) -> NoReturn:
     confinement = Confinement(start["policy"])
     limit_template(start["policy"])
     del sys.path[0]
-    preloaded = preload(start["imports"], start["policy"]["user_base"] if start["has_own_packages"] else None)
+    preloaded = preload(start["imports"], start["has_own_packages"])
     control.send({"type": "preloaded", "modules": list(sys.modules), "missed": list(preloaded.missed_imports)})
     _Template(control, start["policy"], confinement, preloaded).serve()
 
@@ -93,7 +93,7 @@ class _Template:
                 connection.connect(self._policy["executor_socket"])
             connections_fd = self._confinement.enter(order["id"], order["cgroup_file"], order.get("own_packages"))
             if order.get("own_packages"):
-                announce_own_packages(self._policy["user_base"])
+                add_own_programs()
                 self._preloaded.has_packages_to_load = True
             if not order["has_time"]:
                 # A job is waiting already, and will take only the faults that it needs.

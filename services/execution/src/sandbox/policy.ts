@@ -14,9 +14,8 @@ export const CGROUPS = "/tmp/.cgroups";
 export const ENVIRONMENTS = "/tmp/.environments";
 
 export const STANDARD_LIBRARY = `lib/python${PYTHON_VERSION}`;
-const USER_BASE = "/opt/packages";
-/** The packages of a tool that has pins. */
-const OWN_PACKAGES = `${USER_BASE}/${STANDARD_LIBRARY}/site-packages`;
+/** The packages of a tool that has pins, where the guest looks for them. */
+const OWN_PACKAGES = "/opt/packages";
 
 /** The system's programs and data. /usr/local and /usr/src are left out, since deployments keep settings there. */
 const SYSTEM_PATHS = [
@@ -118,8 +117,6 @@ export function guestPolicy(settings: SandboxSettings, hasCgroup: boolean): Reco
   return {
     working_folder: WORKING_FOLDER,
     executor_socket: EXECUTOR_SOCKET,
-    user_base: USER_BASE,
-    own_packages: OWN_PACKAGES,
     folder_bytes: settings.TOOLYARD_JOB_FOLDER_BYTES,
     folder_entries: 100_000,
     processes: settings.TOOLYARD_JOB_PROCESSES,

@@ -13,7 +13,7 @@ function goodRequests({ typedTool, agent, file }: StoredIds, name: string) {
   const draft = { description: "a", code_src: "a", argument_defaults: {}, secret_aliases: {}, allowed_callers: ["a"] };
   const job = { id: name, label: "a", stdin: "a", timeout_seconds: 5, files: [file] };
   return {
-    "/v1/keys": { name, workspace: "a", owner: "a", scopes: ["chat"], expires_at: 4e9 },
+    "/v1/keys": { name, workspace: "awkward", owner: "a", scopes: ["chat"], expires_at: 4e9 },
     [SECRETS]: { name: name.toUpperCase(), kind: "secret", value: "fake-value", description: "a" },
     [TOOLS]: { name, tool_type: "code", ...draft },
     [`${TOOLS}/${typedTool}/invoke`]: { version: 1, arguments: { name } },

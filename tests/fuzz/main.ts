@@ -5,7 +5,7 @@ import { writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { api, startStack, temporaryFolder } from "../support/index.ts";
+import { api, newKey, startStack, temporaryFolder } from "../support/index.ts";
 import { storeOneOfEach } from "../support/one-of-each.ts";
 import { sendAwkwardValues } from "./awkward-values.ts";
 import { offerRealIds } from "./real-ids.ts";
@@ -65,7 +65,9 @@ async function fuzz(url: string, isChosen: (method: string, path: string) => boo
   if (exitCode !== 0) process.exitCode = 1;
 }
 
-const failed = await sendAwkwardValues(http, ids, interrupt.signal);
+// In a workspace apart, since schemathesis breaks on an answer that holds half of a surrogate pair.
+const { key } = await newKey({ stack, workspace: "awkward", scopes: ["admin", "configure", "execute", "chat"] });
+const failed = await sendAwkwardValues(api(key, stack.urls.agent), await storeOneOfEach(stack, key), interrupt.signal);
 await fuzz(stack.urls.tool, (_, path) => path === "/v1/chat/completions");
 await fuzz(stack.urls.agent, (method) => method !== "delete");
 // Last, so that the other routes have something to work on.

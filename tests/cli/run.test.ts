@@ -31,6 +31,13 @@ test.concurrent("even --force writes through no link in the output folder", asyn
   ]);
 });
 
+test.concurrent("files are saved whole, whenever Node collects garbage", async (context) => {
+  const shell = await newShell(context);
+  const env = { NODE_OPTIONS: "--expose-gc --import=data:text/javascript,setInterval(gc).unref()" };
+  await shell.succeeds("run - --language sh --output out", { stdin: "echo whole | tee a b c", env });
+  expect(await Promise.all(["out/a", "out/b", "out/c"].map(shell.read))).toEqual(Array(3).fill("whole\n"));
+});
+
 test.concurrent("output streams, and Ctrl-C cancels the job", async (context) => {
   const shell = await newShell(context);
   await shell.write({ "slow.py": "import time\nprint('begun\\x1b[2J')\ntime.sleep(100)" });

@@ -78,8 +78,10 @@ async function upload(api: Api, path: string): Promise<string> {
 /** Null if it failed, which must not cost the user the other files. */
 async function save(api: Api, { id, name }: Execution["files"][number], options: RunOptions): Promise<string | null> {
   try {
-    const content = await dataOf(api.GET("/v1/files/{id}/content", { params: { path: { id } }, parseAs: "stream" }));
-    const path = await saveInside(options.output, name, content ?? "", { replace: options.force ?? false });
+    const body = await dataOf(api.GET("/v1/files/{id}/content", { params: { path: { id } }, parseAs: "stream" }));
+    // Take the reader at once: Node silently empties a body that has none when it collects the response.
+    const content = body?.values() ?? "";
+    const path = await saveInside(options.output, name, content, { replace: options.force ?? false });
     note(`Saved ${path}${basename(path) === basename(name) ? "" : `, since ${name} exists (--force replaces it)`}`);
     return path;
   } catch (error) {

@@ -1,5 +1,5 @@
-import { type FileHandle, lstat, mkdir, open, readFile, rm, writeFile } from "node:fs/promises";
-import { isAbsolute, join, parse } from "node:path";
+import { type FileHandle, lstat, mkdir, open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, isAbsolute, join, parse } from "node:path";
 import { buffer } from "node:stream/consumers";
 
 const REASONS: Record<string, string> = {
@@ -43,14 +43,17 @@ export async function saveInside(
   if (!staysInside(name)) throw new Error(`${name} would be outside ${folder}.`);
   await makeParents(folder, name);
   const wanted = join(folder, name);
-  if (replace) await rm(wanted, { force: true });
-  const [path, created] = await createNew(wanted);
+  // The old file stays until the new one is whole.
+  const [path, created] = await createNew(replace ? join(dirname(wanted), `.toolyard-${crypto.randomUUID()}`) : wanted);
   await using file = created;
-  await writeFile(file, content).catch(async (error: unknown) => {
+  try {
+    await writeFile(file, content);
+    if (replace) await rename(path, wanted);
+  } catch (error) {
     await rm(path);
     throw error;
-  });
-  return path;
+  }
+  return replace ? wanted : path;
 }
 
 async function makeParents(folder: string, name: string): Promise<void> {

@@ -2,6 +2,7 @@ import { newJobId, producedFileId, RESULTS_STREAM, randomHex, subjects } from "@
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { migrate } from "../../services/registry/src/database/migrations.ts";
 import { FileIndex } from "../../services/registry/src/files/file-index.ts";
+import { History } from "../../services/registry/src/history/history.ts";
 import { api, connectToServers, fenced, newKey, runCode, until } from "../support/index.ts";
 import { silent } from "./services.ts";
 
@@ -105,4 +106,15 @@ test("the audit trail of one key is read without the others' entries", async () 
   await audit.insertMany(Array.from({ length: 200 }, (_, n) => ({ workspace: "a", key_id: n ? "usual" : "rare" })));
   const list = audit.find({ workspace: "a", key_id: "rare" }, { sort: { _id: -1 }, limit: 50 });
   expect((await list.explain("executionStats")).executionStats).toMatchObject({ nReturned: 1, totalDocsExamined: 1 });
+});
+
+test("a result is kept when its job is recorded as queued at the same moment", async () => {
+  const database = emptyDatabase();
+  const history = new History(database);
+  const writes = Array.from({ length: 200 }, (_, id) => [
+    history.addFinished([{ workspace: "default", result: { id, status: "succeeded" } }]),
+    history.addQueued([{ workspace: "default", id, status: "queued" }]),
+  ]);
+  await Promise.all(writes.flat());
+  expect(await database.collection("executions").countDocuments({ status: "succeeded" })).toBe(200);
 });

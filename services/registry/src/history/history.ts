@@ -46,7 +46,12 @@ export class History {
         upsert: true,
       },
     }));
-    await this.#executions.bulkWrite(replacements, { ordered: false }).catch(ignoreDuplicates);
+    const write = (): Promise<unknown> => this.#executions.bulkWrite(replacements, { ordered: false });
+    await write().catch((error: unknown) => {
+      ignoreDuplicates(error);
+      // A duplicate may be a job that `addQueued` has just inserted. On the second try it can only be a finished one.
+      return write().catch(ignoreDuplicates);
+    });
   }
 
   find(workspace: string, id: string): Promise<JobRecord | null> {

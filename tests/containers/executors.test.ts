@@ -1,5 +1,6 @@
+import { subjects } from "@toolyard/jobs";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { api, FLEET_KEY, startFleet } from "../support/index.ts";
+import { api, connectToServers, descendants, FLEET_KEY, startFleet, until } from "../support/index.ts";
 
 let fleet: Awaited<ReturnType<typeof startFleet>>;
 const through = (gateway: number) => api(FLEET_KEY, fleet.urls[gateway % 2]);
@@ -46,6 +47,27 @@ test("requests reach the holder one at a time; after a kill and a drain the file
   expect(await second.stop("SIGTERM")).toBe(0);
   expect(await run(id, look, "sh")).toMatchObject({ output: note + before });
   await through(0).delete(`/v1/containers/${id}`);
+});
+
+test("a job's change lands once, though the database stalls and another job comes between", async () => {
+  await using servers = await connectToServers(fleet);
+  const container = (await create()).body.id;
+  const send = async (code) =>
+    (await through(0).post("/v1/executions", { container, blocks: [{ language: "sh", code }] })).body.id;
+  const ended = async (id) => (await through(0).get(`/v1/executions/${id}?wait=50`)).body;
+  const first = await send("echo first >> log; [ -e other ] || sleep 600");
+  await until(() => descendants(fleet.executors[0].running.pid).some(({ name }) => name === "sleep"));
+  const second = await send("echo second >> other");
+
+  process.kill(fleet.mongo.pid, "SIGSTOP");
+  // Cancelling makes it save, and that call passes its deadline but still arrives.
+  servers.bus.publish(subjects.cancel("default", first), {});
+  const hasGivenUp = () => fleet.executors[0].running.logs().includes("could not finish a job");
+  await until(hasGivenUp, { timeoutMs: 30_000 }).finally(() => process.kill(fleet.mongo.pid, "SIGCONT"));
+  expect((await ended(first)).status).toBeOneOf(["lost", "succeeded"]);
+  expect((await ended(second)).status).toBe("succeeded");
+  expect((await run(container, "cat log other", "sh")).output).toBe("first\nsecond\n");
+  await through(0).delete(`/v1/containers/${container}`);
 });
 
 test("a workspace has a cap, and deleting a container makes room", async () => {

@@ -46,8 +46,18 @@ export interface ContainerChanges {
   removed: string[];
   /** The job that made them. */
   job_id?: string | undefined;
+  /** From the holder. */
+  work?: HolderWork;
   /** A later upload beats the job's change, whose content is still among its produced files. */
   seen_revision?: number;
+}
+
+/** What keeps a job from changing a container twice. */
+export interface HolderWork {
+  /** Of the last change by a holder. A change that was made without knowing of it is refused. */
+  revision: number;
+  /** Jobs whose changes are in the container, but whose results may not have been stored. */
+  unreported_jobs: string[];
 }
 
 export interface HeldState {
@@ -57,7 +67,7 @@ export interface HeldState {
   /** Counts the changes to its files. */
   revision: number;
   entries: ContainerEntry[];
-  last_job_id?: string | undefined;
+  work?: HolderWork | undefined;
 }
 
 export type Claim = HeldState | { holder: string };

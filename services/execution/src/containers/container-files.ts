@@ -18,6 +18,9 @@ import { LEAVES_THE_FOLDER } from "../sandbox/transfer.ts";
 
 type Entries = Map<string, ContainerEntry>;
 
+/** Each change of holder leaves one id behind, since no later change says that the last job was reported. */
+const KEPT_JOB_IDS = 100;
+
 export type ContainerContext = Pick<RunContext, "settings" | "registry" | "store">;
 
 /** Keeps a container's working folder and its saved files alike. */
@@ -25,11 +28,13 @@ export class ContainerFiles {
   readonly limits: FileLimits;
   /** Of the registry's list, as far as this executor knows. */
   revision = -1;
-  lastJobId: string | undefined;
+  /** Jobs that have changed the container, and would do so again if they were run again for want of a result. */
+  readonly unreportedJobs = new Set<string>();
   readonly #context: ContainerContext;
   readonly #holding: { workspace: string; id: string; executor: string; epoch: number };
   /** The uploads up to this revision are among the saved files. */
   #seenRevision = 0;
+  #workRevision = 0;
   #saved: Entries = new Map();
   /** What the sandbox has been given. It is the same map as `#saved` while the two agree. */
   #placed: Entries = new Map();
@@ -42,12 +47,22 @@ export class ContainerFiles {
     this.limits = { files: 200_000, file_bytes: folderBytes, total_bytes: folderBytes, transfer: "changes" };
   }
 
-  adopt({ revision, entries, last_job_id }: HeldState): void {
-    this.lastJobId ??= last_job_id;
+  adopt({ revision, entries, work }: HeldState): void {
+    if (work && work.revision !== this.#workRevision) {
+      this.#workRevision = work.revision;
+      for (const id of work.unreported_jobs) this.unreportedJobs.add(id);
+    }
     if (revision === this.revision) return;
     this.revision = revision;
     this.#seenRevision = revision;
     this.#saved = new Map(entries.map((entry) => [entry.path, entry]));
+  }
+
+  /** The next claim brings what the registry has. */
+  forget(): void {
+    this.revision = -1;
+    this.#workRevision = 0;
+    this.unreportedJobs.clear();
   }
 
   async addInputs(inputs: InputFile[]): Promise<void> {
@@ -83,7 +98,7 @@ export class ContainerFiles {
     const uploads = new Uploads();
     const leftOut = new LeftOut();
     let count = this.#saved.size;
-    this.lastJobId = job_id;
+    this.unreportedJobs.add(job_id);
     const collection = await sandbox.collect(this.limits, async ({ kind, target, executable, ...found }, content) => {
       const path = found.path.toWellFormed();
       const known = this.#saved.get(path);
@@ -125,13 +140,20 @@ export class ContainerFiles {
 
   async #change(changes: ContainerChanges): Promise<void> {
     const { registry, settings, store } = this.#context;
-    const request = { ...this.#holding, json: JSON.stringify(changes), max_bytes: settings.TOOLYARD_JOB_FOLDER_BYTES };
+    const work = { revision: this.#workRevision, unreported_jobs: [...this.unreportedJobs].slice(-KEPT_JOB_IDS) };
+    const request = {
+      ...this.#holding,
+      json: JSON.stringify({ ...changes, work }),
+      max_bytes: settings.TOOLYARD_JOB_FOLDER_BYTES,
+    };
     const { json } = await registry.containers.ChangeContainer(request).catch(async (error: ToolyardError) => {
+      this.revision = -1;
       // Nothing else would remove what was stored after the container had been deleted.
       if (error.code === "not_found") await store.removeAll(changes.put.map((entry) => this.#keyOf(entry)));
       throw error;
     });
     const revision = JSON.parse(json);
+    this.#workRevision = revision;
     for (const path of changes.removed) this.#saved.delete(path);
     for (const entry of changes.put) this.#saved.set(entry.path, entry);
     // If someone else's change came between, the next claim brings it.

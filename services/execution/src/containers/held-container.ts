@@ -89,8 +89,7 @@ export class HeldContainer implements Disposable {
   /** Goes back to the saved files, after a job that could not be finished. */
   reset(): void {
     this[Symbol.dispose]();
-    this.files.revision = -1;
-    this.files.lastJobId = undefined;
+    this.files.forget();
   }
 
   /** Ends its sandbox. A later job gets a new one. */

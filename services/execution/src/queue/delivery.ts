@@ -137,7 +137,9 @@ export class Delivery {
       await this.#produced.discard();
       return this.#withoutRun("failed", callersFault(error), error instanceof MalformedJob);
     });
-    if (!(await this.#offer(result))) return this.#produced.discard();
+    const isKept = await this.#offer(result);
+    if (!(turn instanceof ToolyardError)) turn?.container.files.unreportedJobs.delete(result.id);
+    if (!isKept) return this.#produced.discard();
     metrics?.countJob(result);
     if (tracing) traceResult(tracing, result);
     const { status, exit_code } = result;
@@ -203,7 +205,7 @@ export class Delivery {
 
   /** What an earlier attempt has done that must not be done twice. */
   async #earlierEffects(job: Job, container: HeldContainer | undefined): Promise<string | undefined> {
-    if (container?.files.lastJobId === job.id) return "its container had taken its changes";
+    if (container?.files.unreportedJobs.has(job.id)) return "its container had taken its changes";
     const hasUsedNetwork =
       !job.safe_to_repeat && (await this.#context.results.findClaim(this.#origin.workspace, networkClaim(job)));
     return hasUsedNetwork ? "it had used the network, and it is not marked safe_to_repeat" : undefined;

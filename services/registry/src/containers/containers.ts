@@ -100,7 +100,10 @@ export class Containers {
       if (executor && (container.holder !== executor || container.epoch !== epoch)) {
         throw new ToolyardError("unavailable", "The container has gone to another executor.");
       }
-      const { job_id, seen_revision = container.revision } = changes;
+      const { job_id, work, seen_revision = container.revision } = changes;
+      // A call that its executor has given up on can still arrive, before or after the next job's.
+      if (work && work.revision !== (container.work?.revision ?? 0))
+        throw new ToolyardError("unavailable", "Another job has changed the container meanwhile.");
       const revision = container.revision + 1;
       const unseen = new Set(container.entries.flatMap((it) => ((it.revision ?? 0) > seen_revision ? it.path : [])));
       const put = changes.put
@@ -119,7 +122,7 @@ export class Containers {
             $set: {
               entries: { $literal: entries },
               revision,
-              last_job_id: job_id,
+              ...(work && { work: { $literal: { ...work, revision } } }),
               ...(put.length > 0 && activeAt(Date.now())),
             },
           },

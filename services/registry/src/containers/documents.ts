@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import type { ContainerEntry, ContainerRecord, ContainerSettings } from "@toolyard/jobs";
+import type { ContainerEntry, ContainerRecord, ContainerSettings, HolderWork } from "@toolyard/jobs";
 
 export interface ContainerDocument extends ContainerSettings {
   _id: string;
@@ -13,7 +13,7 @@ export interface ContainerDocument extends ContainerSettings {
   epoch: number;
   revision: number;
   entries: ContainerEntry[];
-  last_job_id?: string | undefined;
+  work?: HolderWork;
 }
 
 export const WITHOUT_ENTRIES = { projection: { entries: 0 } };

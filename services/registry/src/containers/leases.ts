@@ -23,7 +23,7 @@ export function leaseService(
         epoch: won.epoch,
         revision: won.revision,
         entries: won.entries,
-        last_job_id: won.last_job_id,
+        work: won.work,
       };
     const found = requireFound(await containers.findOne({ _id, workspace }, WITHOUT_ENTRIES), _id);
     requireRunning(toRecord(found), pool);

@@ -205,14 +205,18 @@ describe("a start that cannot work says why", () => {
 
   test("an interrupted first download, which the next start does not take for a whole one", async () => {
     await using folder = await temporaryFolder();
-    const slowDownload = '#!/bin/sh\nmkdir "$5" && touch "$5/part" && echo downloading && exec tail -f /dev/null\n';
+    // Like the real one, it answers Ctrl-C with the exit code 0.
+    const slowDownload = `#!/bin/sh
+      trap 'kill $!; exit 0' INT
+      tail -f /dev/null &
+      mkdir "$5" && touch "$5/part" && echo downloading && wait`;
     await writeFile(join(folder.path, "micromamba"), slowDownload, { mode: 0o755 });
     const settings = { PATH: `${folder.path}:${process.env.PATH}`, TOOLYARD_CACHE: join(folder.path, "cache") };
     for (const attempt of ["first", "second"]) {
       await using starting = await spawnToolyard([...LAUNCHER, "up"], settings);
       await until(() => /downloading|toolyard: /.test(starting.logs()));
       expect(await starting.stop("SIGINT"), attempt).toBe(1);
-      expect(starting.logs(), attempt).toMatch(/downloading\ntoolyard: .* did not finish.*run this again/);
+      expect(starting.logs(), attempt).toMatch(/downloading\ntoolyard: .* was interrupted.*run this again/);
     }
   });
 });

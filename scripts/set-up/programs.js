@@ -47,6 +47,18 @@ export async function run(program, args, options) {
  */
 export async function install(what, program, args, options) {
   console.error(`Installing ${what}...`);
-  if ((await run(program, args, { ...options, stdio: ["ignore", 2, 2] })) === 0) return;
+  // micromamba can exit with 0 after a signal, with nothing installed.
+  let isInterrupted = false;
+  const notice = () => {
+    isInterrupted = true;
+  };
+  for (const signal of FORWARDED_SIGNALS) process.on(signal, notice);
+  const code = await run(program, args, { ...options, stdio: ["ignore", 2, 2] });
+  for (const signal of FORWARDED_SIGNALS) process.off(signal, notice);
+  if (isInterrupted) {
+    console.error(`toolyard: Installing ${what} was interrupted. To finish it, run this again.`);
+    process.exit(1);
+  }
+  if (code === 0) return;
   throw new SetUpError(`Installing ${what} did not finish. Check the network and the disk, and run this again.`);
 }

@@ -1,6 +1,6 @@
 export const urlLabels = {
   tool: "Tool server",
-  agent: "Agent and management",
+  agent: "Console, agents, management",
   isolatedTool: "Tool server, one at a time",
   isolatedAgent: "Agent, one at a time",
   grpc: "Jobs over gRPC",

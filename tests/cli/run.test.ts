@@ -1,3 +1,4 @@
+import { watch } from "node:fs";
 import { readdir, symlink } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { until } from "../support/index.ts";
@@ -36,6 +37,16 @@ test.concurrent("files are saved whole, whenever Node collects garbage", async (
   const env = { NODE_OPTIONS: "--expose-gc --import=data:text/javascript,setInterval(gc).unref()" };
   await shell.succeeds("run - --language sh --output out", { stdin: "echo whole | tee a b c", env });
   expect(await Promise.all(["out/a", "out/b", "out/c"].map(shell.read))).toEqual(Array(3).fill("whole\n"));
+});
+
+test.concurrent("Ctrl-C during a download leaves no part of the file", async (context) => {
+  const shell = await newShell(context);
+  await shell.write({ "large.sh": "head -c 90000000 /dev/zero > large", "out/mine": "" });
+  const { child, ended } = shell.start("run large.sh --output out");
+  const watcher = watch(shell.path("out"), () => child.kill("SIGINT"));
+  context.onTestFinished(() => watcher.close());
+  expect(await ended).toMatchObject({ code: 130, stderr: expect.stringContaining("Stopped saving") });
+  expect(await readdir(shell.path("out"))).toEqual(["mine"]);
 });
 
 test.concurrent("output streams, and Ctrl-C cancels the job", async (context) => {

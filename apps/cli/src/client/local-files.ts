@@ -1,4 +1,5 @@
-import { type FileHandle, lstat, mkdir, open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { rmSync } from "node:fs";
+import { lstat, mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, parse } from "node:path";
 import { buffer } from "node:stream/consumers";
 
@@ -43,17 +44,19 @@ export async function saveInside(
   if (!staysInside(name)) throw new Error(`${name} would be outside ${folder}.`);
   await makeParents(folder, name);
   const wanted = join(folder, name);
-  // The old file stays until the new one is whole.
-  const [path, created] = await createNew(replace ? join(dirname(wanted), `.toolyard-${crypto.randomUUID()}`) : wanted);
-  await using file = created;
+  // It gets its name only when it is whole.
+  const draft = join(dirname(wanted), `.toolyard-${crypto.randomUUID()}`);
+  const discard = (): void => rmSync(draft, { force: true });
+  process.on("exit", discard);
   try {
-    await writeFile(file, content);
-    if (replace) await rename(path, wanted);
-  } catch (error) {
-    await rm(path);
-    throw error;
+    await writeFile(draft, content, { flag: "wx" });
+    const path = replace ? wanted : await reserveName(wanted);
+    await rename(draft, path);
+    return path;
+  } finally {
+    process.off("exit", discard);
+    discard();
   }
-  return replace ? wanted : path;
 }
 
 async function makeParents(folder: string, name: string): Promise<void> {
@@ -66,13 +69,12 @@ async function makeParents(folder: string, name: string): Promise<void> {
   }
 }
 
-async function createNew(wanted: string): Promise<[string, FileHandle]> {
+async function reserveName(wanted: string): Promise<string> {
   const { dir, name, ext } = parse(wanted);
   for (let number = 1; ; number++) {
     const path = number === 1 ? wanted : join(dir, `${name}-${number}${ext}`);
     // `wx` also refuses a link, even one that points nowhere.
-    const file = await open(path, "wx").catch(allowExisting);
-    if (file) return [path, file];
+    if (await writeFile(path, "", { flag: "wx" }).then(() => true, allowExisting)) return path;
   }
 }
 

@@ -4,6 +4,7 @@ import { connect } from "../client/connect.ts";
 import { readBytes, readText, saveInside } from "../client/local-files.ts";
 import { note, printable, type Report, withProgress } from "../client/terminal.ts";
 import type { CommonOptions } from "../commands/client-command.ts";
+import { STOP_SIGNALS } from "../lifecycle.ts";
 import { CANCELLED_EXIT_CODE, EXTENSIONS_BY_LANGUAGE, OWN_FAILURE_EXIT_CODE } from "./conventions.ts";
 import { followJob } from "./follow-job.ts";
 
@@ -43,6 +44,9 @@ export async function run(path: string, options: RunOptions): Promise<Report> {
   });
   if (execution.error) note(`toolyard: ${execution.error.message}`);
 
+  // After a cancellation, a signal is only the echo of its Ctrl-C.
+  if (execution.status !== "cancelled")
+    for (const signal of STOP_SIGNALS) process.on(signal, () => stopSaving(execution));
   // The script itself comes back among the files.
   const produced = execution.files.filter(({ name }) => name !== block.filename);
   const saved = [];
@@ -88,6 +92,11 @@ async function save(api: Api, { id, name }: Execution["files"][number], options:
     note(`toolyard: ${name} (${id}) was not saved: ${(error as Error).message}`);
     return null;
   }
+}
+
+function stopSaving({ id }: Execution): never {
+  note(`toolyard: Stopped saving. \`toolyard executions show ${id}\` lists the job's files.`);
+  process.exit(CANCELLED_EXIT_CODE);
 }
 
 function exitCodeOf({ status, exit_code }: Execution): number {

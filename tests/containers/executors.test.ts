@@ -1,6 +1,7 @@
+import { statSync } from "node:fs";
 import { subjects } from "@toolyard/jobs";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { api, connectToServers, descendants, FLEET_KEY, startFleet, until } from "../support/index.ts";
+import { api, connectToServers, descendants, FLEET_KEY, fileForm, startFleet, TOOLS, until } from "../support/index.ts";
 
 let fleet: Awaited<ReturnType<typeof startFleet>>;
 const through = (gateway: number) => api(FLEET_KEY, fleet.urls[gateway % 2]);
@@ -67,6 +68,21 @@ test("a job's change lands once, though the database stalls and another job come
   expect((await ended(first)).status).toBeOneOf(["lost", "succeeded"]);
   expect((await ended(second)).status).toBe("succeeded");
   expect((await run(container, "cat log other", "sh")).output).toBe("first\nsecond\n");
+  await through(0).delete(`/v1/containers/${container}`);
+});
+
+test("a file is not saved in part when a tool's sandbox dies while handing it back", async () => {
+  const container = (await create()).body.id;
+  await through(0).post(`${TOOLS}/upload`, fileForm("grow.py", "def grow(): pass", { system_prompt: "Grows." }));
+  await run(container, "echo whole > growing", "sh");
+  const blocks = [{ language: "python", tool: "grow", code: "open('growing', 'w').truncate(900_000_000)" }];
+  const running = through(0).post("/v1/executions?wait=50", { container, blocks });
+  const sizeSeenBy = ({ pid }) => statSync(`/proc/${pid}/cwd/growing`, { throwIfNoEntry: false })?.size;
+  const withSize = (fits) => descendants(fleet.executors[0].running.pid).find((it) => fits(sizeSeenBy(it)));
+  await until(() => withSize((size) => size > 100 && size < 900_000_000));
+  process.kill(withSize((size) => size === 900_000_000).pid, "SIGKILL");
+  expect((await running).body).toMatchObject({ status: "failed", files: [] });
+  expect((await run(container, "head -c 20 growing", "sh")).output).toBe("whole\n");
   await through(0).delete(`/v1/containers/${container}`);
 });
 

@@ -135,7 +135,7 @@ export class Sandbox implements Disposable {
     if (frame?.type === "unwritable") return { kind: "unwritable", path: frame.path, reason: frame.reason };
     const ended = frame?.type === "ended" ? frame : undefined;
     this.#hasKernel = ended?.has_kernel ?? false;
-    if (!ended) this.#destroy();
+    if (!ended) this.destroy();
     if (!ended && !this.#host.isAlive()) throw new Error("the sandbox's template has died");
     const status = ended?.status ?? -SIGKILL;
     const isOutOfMemory = status !== 0 && this.#memory.wasExceeded();
@@ -165,7 +165,7 @@ export class Sandbox implements Disposable {
     this.askForFiles(limits);
     this.#hasAskedForFiles = false;
     const next = async (): Promise<Frame<SupervisorMessage> | undefined> => {
-      using _silence = setTimeout(() => this.#destroy(), COLLECT_SILENCE_MS);
+      using _silence = setTimeout(() => this.destroy(), COLLECT_SILENCE_MS);
       return await this.#frames.receive();
     };
     let frame = await next();
@@ -195,7 +195,7 @@ export class Sandbox implements Disposable {
     if (this.#stopTimers.length > 0) return;
     this.#stopTimers.push(
       setTimeout(() => this.#frames.send({ type: "stop", how: "block" }), INTERRUPT_GRACE_MS),
-      setTimeout(() => this.#destroy(), STOP_GRACE_MS),
+      setTimeout(() => this.destroy(), STOP_GRACE_MS),
     );
   }
 
@@ -203,7 +203,7 @@ export class Sandbox implements Disposable {
     for (const timer of this.#stopTimers.splice(0)) clearTimeout(timer);
   }
 
-  #destroy(): void {
+  destroy(): void {
     this.#frames.close();
     this.#host.kill();
   }
@@ -212,7 +212,7 @@ export class Sandbox implements Disposable {
     this.#clearStopTimers();
     this.#tunnels?.[Symbol.dispose]();
     this.#memory[Symbol.dispose]();
-    this.#destroy();
+    this.destroy();
     this.#host.release();
   }
 }

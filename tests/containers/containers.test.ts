@@ -226,6 +226,29 @@ test("an upload during a job beats the job's change, which is still returned", a
   ]);
 });
 
+test("an upload during a job also beats the job's folder of that name", async () => {
+  const box = await newContainer();
+  const id = await startWaiting(box, "mkdir -p both/deep; echo job > both/deep/file");
+  await box.post(`${CONTAINERS}/${box.id}/files`, fileForm("both", "uploaded"));
+  const { files } = (await box.post(`/v1/executions/${id}/cancel`)).body;
+  expect(String(await download(files[0].id, box))).toBe("job\n");
+  expect([(await box.shell("cat both")).output, await box.paths()]).toEqual(["uploaded", ["both"]]);
+});
+
+test("deleting a file by its old id never deletes its replacement", async () => {
+  const box = await newContainer();
+  const files = `${CONTAINERS}/${box.id}/files`;
+  const { body: old } = await box.post(files, fileForm("file", "old"));
+  for (let id = old.id, round = 0; round < 60; round++) {
+    const replacing = box.post(files, fileForm("file", "new"));
+    // These put the deletion at different points of the upload.
+    for (let read = 0; read < round % 6; read++) await box.paths();
+    await box.delete(`${files}/${id}`);
+    id = (await replacing).body.id;
+    expect(await box.paths()).toEqual(["file"]);
+  }
+});
+
 test("an idle container expires, and its files can still be fetched", async () => {
   const box = await newContainer({ expires_after: { anchor: "last_active_at", minutes: 0.05 } });
   await box.shell("echo kept > a");

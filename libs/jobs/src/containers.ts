@@ -44,6 +44,8 @@ export interface ContainerEntry {
 export interface ContainerChanges {
   put: ContainerEntry[];
   removed: string[];
+  /** Only this entry may be removed, and not a newer one at its path. */
+  only_id?: string;
   /** The job that made them. */
   job_id?: string | undefined;
   /** From the holder. */

@@ -81,7 +81,10 @@ export class ContainerFiles {
   async restore(sandbox: Sandbox, isNew: boolean): Promise<void> {
     const [saved, placed] = [this.#saved, isNew ? (new Map() as Entries) : this.#placed];
     if (saved === placed) return;
-    for (const path of placed.keys()) if (!saved.has(path)) sandbox.write(path, Buffer.alloc(0), { kind: "removed" });
+    for (const [path, { kind }] of placed) {
+      const isGone = kind === "folder" ? saved.get(path)?.kind !== kind : !saved.has(path);
+      if (isGone) sandbox.write(path, Buffer.alloc(0), { kind: "removed" });
+    }
     // Backwards, since writing into a folder changes it, and it would then pass for a job's change.
     for (const entry of [...saved.values()].sort((a, b) => Number(a.path < b.path) - Number(a.path > b.path))) {
       if (placed.get(entry.path)?.id === entry.id) continue;
@@ -134,6 +137,8 @@ export class ContainerFiles {
       else if (file.bytes > settings.TOOLYARD_MAX_FILE_BYTES) leftOut.add("file_bytes", file.path);
       else file.file_id = await produced.addCopy(file.path, this.#keyOf(file), file.bytes);
     }
+    // The registry removes a copy's source at once if an upload has won its path.
+    await produced.finished();
     if (changes.put.length + changes.removed.length > 0) await this.#change(changes);
     return { ...collection, leftOut: [...collection.leftOut, ...leftOut.entries] };
   }

@@ -63,9 +63,13 @@ export class ProducedFiles {
     return file;
   }
 
+  finished(): Promise<void> {
+    return this.#uploads.finished();
+  }
+
   /** The files added since the last call. */
   async stored(): Promise<{ files: ProducedFile[]; leftOut: LeftOutFiles }> {
-    await this.#uploads.finished();
+    await this.finished();
     const unnamed = this.#unnamed.splice(0);
     const files = this.#files.slice(this.#reported);
     this.#reported = this.#files.length;
@@ -79,7 +83,7 @@ export class ProducedFiles {
   }
 
   async discardUnreported(): Promise<void> {
-    await this.#uploads.finished().catch(() => {});
+    await this.finished().catch(() => {});
     const keys = this.#files.splice(this.#reported).map(({ id }) => objectKeys.file(this.#workspace, id));
     await Promise.allSettled(keys.map((key) => this.#store.remove(key)));
   }

@@ -146,7 +146,7 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
       await registry.containers.ChangeContainer({
         workspace,
         id: params.id,
-        json: JSON.stringify({ put: [], removed: [path] }),
+        json: JSON.stringify({ put: [], removed: [path], only_id: id }),
       });
       return { id, object: "container.file.deleted" as const, deleted: true };
     },

@@ -100,14 +100,15 @@ export class Containers {
       if (executor && (container.holder !== executor || container.epoch !== epoch)) {
         throw new ToolyardError("unavailable", "The container has gone to another executor.");
       }
-      const { job_id, work, seen_revision = container.revision } = changes;
+      const { job_id, only_id, work, seen_revision = container.revision } = changes;
       // A call that its executor has given up on can still arrive, before or after the next job's.
       if (work && work.revision !== (container.work?.revision ?? 0))
         throw new ToolyardError("unavailable", "Another job has changed the container meanwhile.");
+      if (only_id && !container.entries.some((it) => it.id === only_id)) return container.revision;
       const revision = container.revision + 1;
       const unseen = new Set(container.entries.flatMap((it) => ((it.revision ?? 0) > seen_revision ? it.path : [])));
       const put = changes.put
-        .filter(({ path }) => !unseen.has(path))
+        .filter(({ path }) => !isAtOrUnder(path, unseen))
         .map((it) => (executor ? it : { ...it, revision }));
       const removed = changes.removed.filter((path) => !unseen.has(path));
       if (!executor && put.length > 0) requireRunning(toRecord(container));
@@ -145,6 +146,10 @@ export class Containers {
     await this.#store.removeUnder(objectKeys.containerFile(workspace, id, ""));
     await this.#containers.deleteOne({ _id: id });
   }
+}
+
+function isAtOrUnder(path: string, paths: Set<string>): boolean {
+  return path.split("/").some((_, index, parts) => paths.has(parts.slice(0, index + 1).join("/")));
 }
 
 function checkUpload(before: ContainerEntry[], put: ContainerEntry[], after: ContainerEntry[], maxBytes: number): void {

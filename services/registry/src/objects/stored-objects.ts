@@ -16,11 +16,14 @@ interface ObjectDocument {
   _id: string;
   /** An object is stored before anything refers to it, so one that was used lately is never removed. */
   used_at: Date;
-  is_being_removed?: true;
+  removal_began_at?: Date;
   /** For an environment: the pins that it was built from, and the result. */
   pins?: string;
   environment?: Environment;
 }
+
+/** One registry removes an object. A second one's removal could come after the same code was stored again. */
+const REMOVAL_LEASE_MS = 10 * 60_000;
 
 /** Code bundles and environments, which many tools and versions can share. */
 export class StoredObjects {
@@ -60,7 +63,7 @@ export class StoredObjects {
   async findEnvironment(pins: string[]): Promise<Environment | undefined> {
     if (pins.length === 0) return undefined;
     const found = await this.#objects.findOneAndUpdate(
-      { pins: pins.join(), is_being_removed: { $exists: false } },
+      { pins: pins.join(), removal_began_at: { $exists: false } },
       { $set: { used_at: new Date() } },
       { sort: { _id: 1 } },
     );
@@ -71,7 +74,11 @@ export class StoredObjects {
   async sweep(unusedSince: Date, isReferredTo: (key: string) => Promise<boolean>): Promise<void> {
     for await (const { _id, used_at } of this.#objects.find({ used_at: { $lt: unusedSince } })) {
       if (await isReferredTo(_id)) continue;
-      const { matchedCount } = await this.#objects.updateOne({ _id, used_at }, { $set: { is_being_removed: true } });
+      const isFree = { removal_began_at: { $not: { $gt: new Date(Date.now() - REMOVAL_LEASE_MS) } } };
+      const { matchedCount } = await this.#objects.updateOne(
+        { _id, used_at, ...isFree },
+        { $set: { removal_began_at: new Date() } },
+      );
       if (matchedCount === 0) continue;
       await this.#store.remove(_id);
       await this.#objects.deleteOne({ _id, used_at });
@@ -79,7 +86,7 @@ export class StoredObjects {
   }
 
   async #claim(key: string, fields: Partial<ObjectDocument>, triesLeft = 3): Promise<void> {
-    const available = { _id: key, is_being_removed: { $exists: false } };
+    const available = { _id: key, removal_began_at: { $exists: false } };
     try {
       await this.#objects.updateOne(available, { $set: { ...fields, used_at: new Date() } }, { upsert: true });
     } catch (error) {

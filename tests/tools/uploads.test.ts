@@ -37,6 +37,19 @@ describe.concurrent("an upload", () => {
     expect((await author.run(calling("back"))).output).toBe("1\n");
   });
 
+  test("keeps each edit that was accepted, when its code and pins are edited at once", async () => {
+    const author = await newAuthor();
+    await author.upload("greet.py", defining("greet", "0"));
+    for (let live = 0, round = 1; round <= 12; round++) {
+      const editingCode = author.patch(`${TOOLS}/greet`, { code_src: defining("greet", `${round}`) });
+      for (let read = 0; read < round % 4; read++) await author.get(`${TOOLS}/greet`);
+      const answers = await Promise.all([editingCode, author.patch(`${TOOLS}/greet`, { dependencies: [] })]);
+      expect(answers.map(({ status }) => status).join()).toBeOneOf(["200,200", "200,409", "409,200"]);
+      if (answers[0].status === 200) live = round;
+      expect((await author.run(calling("greet"))).output).toBe(`${live}\n`);
+    }
+  });
+
   test("that is not published runs only as a draft", async () => {
     const author = await newAuthor();
     await author.upload("later.py", defining("later"), { publish: false });

@@ -40,13 +40,13 @@ export async function editTool(
   } else if (fields.dependencies || name !== tool.name || !currentBuild(tool)) {
     prepared = await readStored(registry, caller, name, { ...tool.draft, dependencies: pins });
   }
-  const updated = await updateTool(registry, caller, tool._id, fields, prepared);
-  if (fields.publish === false) return updated;
-  // After a rollback, or over an unpublished upload, an edit of something else must not put the draft's code live.
-  const wasLive = isPublished(tool) && tool.live_version === tool.published_count;
-  return wasLive || (tool.published_count > 0 && fields.code_src !== undefined)
-    ? published(registry, caller, updated)
-    : updated;
+  // What was read holds the code and pins of that revision, and would undo any edit since.
+  const expected_revision = fields.expected_revision ?? (prepared && tool.revision);
+  return updateTool(registry, caller, tool._id, { ...fields, expected_revision }, prepared, (before) => {
+    // After a rollback, or over an unpublished upload, an edit of something else must not put the draft's code live.
+    const wasLive = isPublished(before) && before.live_version === before.published_count;
+    return fields.publish !== false && (wasLive || (before.published_count > 0 && fields.code_src !== undefined));
+  });
 }
 
 /** A version from before a rename is read again, or it would not import under today's name. */

@@ -52,9 +52,10 @@ export async function uploadTools(
     };
     const old = existing[index];
     const saved = old
-      ? await updateTool(registry, caller, old._id, fields, prepared)
+      ? await updateTool(registry, caller, old._id, fields, prepared, () => options.publish)
       : await createTool(registry, caller, { ...fields, name: target.name, tool_type: "general_code" }, prepared);
-    tools.push(await toDetail(registry, caller, options.publish ? await published(registry, caller, saved) : saved));
+    const isToPublish = options.publish && !old;
+    tools.push(await toDetail(registry, caller, isToPublish ? await published(registry, caller, saved) : saved));
   }
   return { tools, skipped };
 }

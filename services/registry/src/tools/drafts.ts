@@ -4,9 +4,11 @@ import { type Caller, ownsOrAdministers } from "@toolyard/rpc";
 import { type NewTool, type ToolChanges, TYPED_STARTER } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import { type Built, buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
+import { checkGates } from "./gates.ts";
 import { grantsAfterEdit } from "./grants.ts";
 import { networkAfter, requireRightToEdit } from "./network.ts";
 import { noted } from "./noted.ts";
+import { publication } from "./publishing.ts";
 
 const EMPTY: Content = {
   description: "",
@@ -88,14 +90,17 @@ export async function createTool(
   });
 }
 
+/** A draft that `publishes` goes live in the same write, so that no edit or rollback can come between. */
 export async function updateTool(
   registry: Registry,
   caller: Caller,
   id: string,
   fields: ToolChanges,
   prepared?: Prepared,
+  publishes?: (before: ToolDocument) => boolean,
 ): Promise<ToolDocument> {
   const changed = await contentFrom(registry, caller.workspace, fields, prepared);
+  let published: Partial<ToolDocument> | undefined;
   const updated = await registry.tools.change(caller.workspace, id, async (tool) => {
     if (fields.expected_revision !== undefined && fields.expected_revision !== tool.revision) {
       const message = `The draft is at revision ${tool.revision}, not ${fields.expected_revision}: someone has edited it.`;
@@ -115,7 +120,7 @@ export async function updateTool(
     requireDeclared(fields.secret_aliases, draft);
     const build = prepared ? { ...prepared.built, hash: buildHash(draft) } : tool.build;
     const edit = await edited(registry, caller, tool, draft, fields.declared_secrets);
-    return {
+    const written = {
       ...edit,
       build,
       name,
@@ -125,9 +130,14 @@ export async function updateTool(
       pool,
       network: networkAfter(caller, fields, tool.network),
     };
+    const next = { ...tool, ...written };
+    published = publishes?.(tool) ? publication(next, await checkGates(registry.vault, next), caller) : undefined;
+    return { ...written, ...published };
   });
-  const sent = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : name));
-  return noted(registry, caller, "tool.updated", updated, { fields: sent, network: fields.network });
+  const { expected_revision: _, ...edits } = fields;
+  const sent = Object.entries(edits).flatMap(([name, value]) => (value === undefined ? [] : name));
+  await noted(registry, caller, "tool.updated", updated, { fields: sent, network: fields.network });
+  return published ? noted(registry, caller, "tool.published", updated, { version: updated.live_version }) : updated;
 }
 
 function requireDeclared(aliases: ToolChanges["secret_aliases"], { declared_secrets }: Content): void {

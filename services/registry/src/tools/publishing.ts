@@ -11,16 +11,21 @@ export async function publishTool(registry: Registry, caller: Caller, id: string
   let checks = {} as Gates;
   const tool = await registry.tools.change(caller.workspace, id, async (current) => {
     checks = await checkGates(registry.vault, current);
-    if (failedGates(checks).length > 0) return undefined;
-    if (isPublished(current)) return { live_version: current.published_count };
-    const newest = freeze(current, caller);
-    return { newest, published_count: newest.number, live_version: newest.number };
+    return publication(current, checks, caller);
   });
   const failed = failedGates(checks);
   if (failed.length > 0)
     return { published: false, version_number: null, checks, detail: `Failed gates: ${failed.join("; ")}` };
   await noted(registry, caller, "tool.published", tool, { version: tool.live_version });
   return { published: true, version_number: tool.live_version ?? null, checks };
+}
+
+/** The fields that put a tool's draft live, if it passes the gates. */
+export function publication(tool: ToolDocument, checks: Gates, caller: Caller): Partial<ToolDocument> | undefined {
+  if (failedGates(checks).length > 0) return undefined;
+  if (isPublished(tool)) return { live_version: tool.published_count };
+  const newest = freeze(tool, caller);
+  return { newest, published_count: newest.number, live_version: newest.number };
 }
 
 function freeze(

@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
-import { RESULTS_STREAM, subjects } from "@toolyard/jobs";
+import { JOBS_STREAM, poolConsumer, RESULTS_STREAM, subjects } from "@toolyard/jobs";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { api, connectToServers, FLEET_KEY, startFleet, until } from "../support/index.ts";
+import { api, connectToServers, FLEET_KEY, fileForm, startFleet, until } from "../support/index.ts";
 
 /** `FAULT_JOBS=2000 npm test -- faults` is the long version. */
 const JOBS = Number(process.env.FAULT_JOBS ?? 200);
@@ -75,9 +75,8 @@ async function expectOneWholeResultEach(fleet: Fleet, results) {
     );
   }
   const history = servers.database.collection("executions");
-  await until(async () => (await history.countDocuments({ status: "succeeded" })) === results.length, {
-    timeoutMs: 90_000,
-  });
+  const statuses = () => history.aggregate([{ $sortByCount: "$status" }]).toArray();
+  await expect.poll(statuses, { timeout: 90_000 }).toEqual([{ _id: "succeeded", count: results.length }]);
   const recorded = await history.find().toArray();
   expect(recorded.map(({ files }) => files[0].id).sort()).toEqual(results.map(({ files }) => files[0].id).sort());
   return recorded;
@@ -90,15 +89,19 @@ test("every accepted job has one result while services and servers are killed", 
     await victim.stop("SIGKILL");
     await victim.start();
   };
+  // The only executor is frozen with jobs in hand, and wakes to find them done by another.
+  const [sleeper, other] = fleet.executors;
+  await other.stop("SIGTERM");
   async function frozenPastItsLease() {
-    const [sleeper] = fleet.executors;
-    // An idle executor has asked for jobs, so a frozen one is given some, and wakes to find them done by the other.
+    const pool = () => servers.bus.manager.consumers.info(JOBS_STREAM, poolConsumer("default"));
+    await until(async () => (await pool()).num_ack_pending > 0);
     sleeper.running.signal("SIGSTOP");
     const redelivered = () =>
       servers.database
         .collection("executions")
         .countDocuments({ attempt: { $gt: 1 }, finished_at: { $gt: frozenAt + 5000 } });
     const frozenAt = Date.now();
+    await other.start();
     await until(redelivered, { timeoutMs: 60_000 }).finally(() => sleeper.running.signal("SIGCONT"));
   }
   const everyFault = [
@@ -134,4 +137,16 @@ test("a rolling restart of every service loses and repeats nothing", { timeout: 
   });
   const recorded = await expectOneWholeResultEach(fleet, await underLoad(fleet, JOBS, restarts));
   expect(recorded.filter(({ attempt }) => attempt !== 1)).toEqual([]);
+});
+
+test("an upload that a stalled database lists too late has its content", async () => {
+  await using fleet = await startFleet({ executors: 1, gateways: 1 });
+  const http = api(FLEET_KEY, fleet.urls[0]);
+  const listed = async () => (await http.get("/v1/files")).body.data[0];
+  // The gateway now knows the key, and the registry has a connection.
+  await listed();
+  process.kill(fleet.mongo.pid, "SIGSTOP");
+  const upload = http.post("/v1/files", fileForm("late.txt", "whole"));
+  expect((await upload.finally(() => process.kill(fleet.mongo.pid, "SIGCONT"))).status).toBe(503);
+  expect((await http.get(`/v1/files/${(await until(listed)).id}/content`)).body).toBe("whole");
 });

@@ -14,6 +14,7 @@ export async function receiveUpload(request: FastifyRequest, gateway: Gateway): 
   const id = newUploadedFileId();
   const key = objectKeys.file(workspace, id);
   let stored: { filename: string; bytes: number } | undefined;
+  let hasAskedRegistry = false;
   try {
     const limit = { bytes: settings.TOOLYARD_MAX_FILE_BYTES, setting: "TOOLYARD_MAX_FILE_BYTES" };
     const texts = await streamForm(request, limit, async (filename, content) => {
@@ -21,9 +22,12 @@ export async function receiveUpload(request: FastifyRequest, gateway: Gateway): 
     });
     if (!stored) throw needsOneFile();
     const { purpose, "expires_after[seconds]": expires_after_seconds } = parseInput(uploadFieldsSchema, texts);
+    hasAskedRegistry = true;
     return await registry.files.AddFile({ by_key_id, workspace, id, ...stored, purpose, expires_after_seconds });
   } catch (error) {
-    if (stored) await store.remove(key).catch((err: unknown) => log.warn({ err, key }, "could not remove an upload"));
+    // A registry that did not answer may have listed it all the same.
+    if (stored && !hasAskedRegistry)
+      await store.remove(key).catch((err: unknown) => log.warn({ err, key }, "could not remove an upload"));
     throw error;
   }
 }

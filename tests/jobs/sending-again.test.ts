@@ -1,5 +1,7 @@
+import { JobClient, newJob } from "@toolyard/jobs";
+import { createLogger } from "@toolyard/logging";
 import { expect, test } from "vitest";
-import { api, newAuthor, newKey, typedSource, upload } from "../support/index.ts";
+import { api, connectToServers, newAuthor, newKey, typedSource, until, upload } from "../support/index.ts";
 
 const RUN = "/v1/executions?wait=30";
 const shell = (code: string, fields = {}) => ({ blocks: [{ language: "sh", code }], ...fields });
@@ -39,4 +41,16 @@ test("of two such keys that send one id at the same moment, only one gets a resu
     const answers = await Promise.all(keys.map(({ key }) => api(key).post(RUN, { id, call: { tool: name } })));
     expect(answers.map(({ status }) => status).sort()).toEqual([200, 409]);
   }
+});
+
+test("a job that can be sent again is not cancelled when its sender stops waiting", async () => {
+  const { id: keyId, workspace } = await newKey();
+  await using servers = await connectToServers();
+  using jobs = new JobClient(servers.bus, servers.store, createLogger("silent"));
+  await until(() => jobs.presence.list("default").length > 0);
+  const origin = { workspace, keyId, pool: "default" };
+  const job = newJob({ ...shell("echo begun; sleep 1"), id: "patient", may_repeat: true, stream_output: true });
+  const leaving = new AbortController();
+  await expect(jobs.run(origin, job, { signal: leaving.signal, onOutput: () => leaving.abort() })).rejects.toThrow();
+  expect((await jobs.run(origin, job)).status).toBe("succeeded");
 });

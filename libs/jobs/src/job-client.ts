@@ -122,7 +122,7 @@ export class JobClient implements Disposable {
     return new JobWatch(this.#bus, this.results, workspace, jobId, { ...options, checkHope });
   }
 
-  /** Sends a job and waits for it. If the wait is aborted or fails, the job is cancelled. */
+  /** Sends a job and waits for it. If the wait is aborted or fails, the job is cancelled, unless it can be sent again. */
   async run(origin: JobOrigin, job: Job, { signal, onAccepted, onOutput }: RunOptions = {}): Promise<JobResult> {
     signal?.throwIfAborted();
     const deadline = performance.now() + job.total_timeout_seconds * 1000 + WAIT_ALLOWANCE_MS;
@@ -133,7 +133,7 @@ export class JobClient implements Disposable {
     try {
       return (await watch.result()) as JobResult;
     } catch (error) {
-      this.#abandon(origin, job);
+      if (!job.may_repeat) this.#abandon(origin, job);
       throw error;
     }
   }

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, readdir, readFile, stat, symlink, truncate, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, readdir, readFile, rename, stat, symlink, truncate, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import {
@@ -135,4 +135,12 @@ test("a restore refuses a folder in use and a bad archive, and harms nothing", a
     expect(await readdir(copy)).toEqual([]);
   }
   expect(await toolyard("restore", file, copy)).toMatchObject({ exit: 0 });
+});
+
+test("a restore that was killed while it moved its folders is finished by the next command", async () => {
+  await using small = await smallFolder();
+  await mkdir(join(small.home, ".restored"));
+  await rename(join(small.home, "minio"), join(small.home, ".restored/minio"));
+  expect((await toolyard("backup", small.file, small.home)).exit).toBe(0);
+  expect((await readdir(small.home, { recursive: true })).sort()).toEqual(["minio", "minio/object", "passwords.env"]);
 });

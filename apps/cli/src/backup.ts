@@ -30,6 +30,7 @@ export async function backup(file: string, environment: Environment, signal: Abo
     await using scratch = await mkdtempDisposable(join(destination, ".toolyard-backup-"));
     const draft = join(scratch.path, "draft");
     await pack(folder.path, entries, draft, signal);
+    if (existsSync(file)) throw new Error("it has appeared meanwhile");
     await rename(draft, file);
   } catch (cause) {
     throw new ToolyardError("invalid_request", `Cannot back up to ${file}: ${(cause as Error).message}.`, { cause });
@@ -61,7 +62,7 @@ export async function restore(file: string, environment: Environment, signal: Ab
     const reason = code?.startsWith("Z_") ? `it is damaged, or not a backup (${message})` : message;
     throw new ToolyardError("invalid_request", `Cannot restore ${file}: ${reason}. Nothing was restored.`, { cause });
   }
-  for (const name of await readdir(unpacked)) await rename(join(unpacked, name), join(folder.path, name));
+  await folder.takeOver(unpacked);
 
   console.log(`Restored ${file} to ${folder.path}.`);
   const keyFile = join(folder.path, MASTER_KEY_FILE);

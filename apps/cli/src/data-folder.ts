@@ -1,6 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { access, chmod, constants, mkdir, readdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import {
+  access,
+  chmod,
+  constants,
+  mkdir,
+  readdir,
+  readFile,
+  realpath,
+  rename,
+  rm,
+  rmdir,
+  writeFile,
+} from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
@@ -12,6 +24,7 @@ export const ADMIN_KEY_FILE = "admin-key";
 export const PASSWORDS_FILE = "passwords.env";
 export const MASTER_KEY_FILE = "master-key";
 export const CONNECTIONS_FILE = "connections.env";
+const ARRIVALS = ".restored";
 
 export function dataFolderPath({ TOOLYARD_HOME, XDG_DATA_HOME }: Environment): string {
   return TOOLYARD_HOME || join(XDG_DATA_HOME || join(homedir(), ".local/share"), "toolyard");
@@ -44,11 +57,25 @@ export class DataFolder implements Disposable {
       throw new ToolyardError("invalid_request", `Cannot use the data folder (${cause.message}). ${cure}`, { cause });
     });
     const lock = await tryLock(path);
-    if (lock) return new DataFolder(path, lock);
+    if (lock) return new DataFolder(path, lock).#takeArrivals();
     throw new ToolyardError(
       "conflict",
       `Toolyard is already running on ${path}. Stop it first, or set TOOLYARD_HOME to another folder.`,
     );
+  }
+
+  /** Moves a subfolder's entries up into this one. If that is cut short, the next `open` finishes it. */
+  async takeOver(subfolder: string): Promise<void> {
+    await rename(subfolder, join(this.path, ARRIVALS));
+    await this.#takeArrivals();
+  }
+
+  async #takeArrivals(): Promise<this> {
+    const arrivals = join(this.path, ARRIVALS);
+    if (!existsSync(arrivals)) return this;
+    for (const name of await readdir(arrivals)) await rename(join(arrivals, name), join(this.path, name));
+    await rmdir(arrivals);
+    return this;
   }
 
   /** Makes the subfolder if it is missing. */

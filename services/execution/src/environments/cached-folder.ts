@@ -15,6 +15,8 @@ export async function ensureCachedFolder(path: string, fill: (draft: string) => 
   try {
     await fill(draft);
     await promisify(execFile)("chmod", ["-R", "u+rwX,go=u-w", draft]);
+    // Or a power cut could leave empty modules in a folder that counts as whole.
+    await promisify(execFile)("sync", ["--file-system", draft]);
     await rename(draft, path);
   } finally {
     await rm(draft, { recursive: true, force: true });

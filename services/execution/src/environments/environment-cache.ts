@@ -74,7 +74,8 @@ export class EnvironmentCache implements Disposable {
     for (const [id, entry] of [...this.#entries].slice(0, -1)) {
       if (this.#entries.values().reduce((total, { bytes }) => total + bytes, 0) <= this.#maxBytes) return;
       await release(id);
-      if (entry.leases > 0 || !this.#entries.delete(id)) continue;
+      if (entry.leases > 0 || this.#entries.get(id) !== entry) continue;
+      this.#entries.delete(id);
       // Out of the way at once, since the same environment may be fetched again meanwhile.
       const discarded = join(this.root, `${id}.${Date.now()}${UNFINISHED}`);
       renameSync(join(this.root, id), discarded);

@@ -173,3 +173,28 @@ test("a version in use cannot be deleted, even at the moment that it is attached
   expect((await author.delete(`${AGENTS}/a`)).status).toBe(204);
   expect((await author.delete(`${TOOLS}/${id}/versions/1`)).status).toBe(200);
 });
+
+test("an opening event that was refused runs when the first message is sent again", async () => {
+  const author = await authorWithEcho();
+  await author.published(ECHO, { name: "later" }, { said: 1 });
+  const tool_refs = [on("a", "first_user_message"), { ...on("b", "first_user_message"), tool_id: "later" }];
+  await author.post(AGENTS, { name: "desk", tool_refs });
+  await using agents = await startAgents(() => "Fine.");
+  const call_id = (await author.post(`${AGENTS}/desk/calls`)).body.id;
+  await author.patch(`${TOOLS}/later`, { pool: "absent" });
+  expect((await agents.post(author, "Hi", { call_id })).status).toBe(503);
+  await author.patch(`${TOOLS}/later`, { pool: null });
+  await agents.chat(author, "Hi", { call_id });
+  const { entries } = (await author.get(`${AGENTS}/desk/calls/${call_id}`)).body;
+  expect(entries.flatMap(({ step }) => step?.tool ?? [])).toEqual(["echo", "later"]);
+});
+
+test("deleting a call's file does not bring back the version that it replaced", async () => {
+  const author = await newAuthor();
+  await author.post(AGENTS, { name: "desk" });
+  const call_id = (await author.post(`${AGENTS}/desk/calls`)).body.id;
+  const writing = (text) => runs(`open('notes', 'w').write('${text}')`);
+  await using agents = await startAgents([writing("old"), writing("newer"), "Done.", runs("open('notes')"), "Gone."]);
+  await author.delete(`/v1/files/${(await agents.chat(author, "Write", { call_id })).files.notes}`);
+  expect((await agents.chat(author, "Read", { call_id })).steps[0].output).toContain("FileNotFoundError");
+});

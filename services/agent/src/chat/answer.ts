@@ -68,7 +68,7 @@ export async function answerChat(
   };
   function keepMessages(said: string): void {
     const asked = order.messages.map((it) => (it === order.messages.at(-1) ? { ...it, files: order.files } : it));
-    if (call) journal.keepMessages(asked, said);
+    if (call && !chat.isOpening) journal.keepMessages(asked, said);
   }
 
   try {

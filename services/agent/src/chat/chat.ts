@@ -18,6 +18,8 @@ export interface Chat {
   results: RichResult[];
   /** The Tool Builder's draft, as far as it has got. */
   built?: BuiltTool;
+  /** Until a call's opening events have run, no message is kept, or the next request would skip them. */
+  isOpening?: boolean;
   journal: Journal;
   files: WorkingFiles;
   dialogue: Dialogue;

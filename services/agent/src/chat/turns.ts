@@ -22,8 +22,10 @@ export async function takeTurns(chat: Chat): Promise<Conclusion> {
     message ? { role: message.role, content: message.content } : [],
   );
   const triggers = new Triggers(means, caller, conversation, chat.journal, [...past, ...order.messages]);
+  chat.isOpening = true;
   const opening =
     past.length === 0 ? [...(await triggers.onCallStart()), ...(await triggers.onFirstUserMessage())] : [];
+  chat.isOpening = false;
 
   dialogue.add("system", systemPrompt(chat, toolbox));
   for (const { message, step } of conversation.entries) {

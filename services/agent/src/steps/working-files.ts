@@ -37,7 +37,9 @@ export class WorkingFiles {
     const oldById = new Map(old.map((file) => [file.id, file]));
     const place = (file: FileRecord | undefined): unknown => file && working.#idsByName.set(pathOfFile(file), file.id);
     for (const entry of earlier) {
-      for (const name of entry.step?.removed_files ?? []) working.#idsByName.delete(name);
+      // If a step's file has been deleted since, the version that it replaced must not come back.
+      const replaced = entry.step?.files.map(({ name }) => name) ?? [];
+      for (const name of [...replaced, ...(entry.step?.removed_files ?? [])]) working.#idsByName.delete(name);
       for (const id of idsOf(entry)) place(oldById.get(id));
     }
     fresh.forEach(place);

@@ -84,3 +84,22 @@ test("it gives up after its tries, and says so", async () => {
   });
   expect((await author.post(`${TOOLS}/halve/publish`)).status).toBe(409);
 });
+
+test.for([
+  ["code", `${halving("1 / 0")}\n${details({ name: "halve", sample_input: { n: 1 } })}`],
+  [
+    "general_code",
+    `${fenced("def halve(n): 1 / 0")}\n${details({ name: "halve" })}\n${fenced("from halve import halve\nhalve(1)")}`,
+  ],
+])("a %s draft that its owner edits meanwhile is left to them", async ([tool_type, proposal]) => {
+  const author = await newAuthor();
+  await author.addSecret("TOKEN", "not-for-the-model");
+  const edit = { code_src: "def halve(n):\n    return n / 2\n", declared_secrets: ["TOKEN"] };
+  await using agents = await startAgents(async () => {
+    if (agents.asked.length === 2) await author.patch(`${TOOLS}/halve`, edit);
+    return proposal;
+  });
+  const { content } = await agents.chat(author, "Halve a number", { ...BUILDER, tool_type });
+  expect([content, agents.asked.length]).toEqual([expect.stringContaining("edited the draft"), 2]);
+  expect((await author.get(`${TOOLS}/halve`)).body).toMatchObject(edit);
+});

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { TOOLS, typedSource, zipOf } from "../support/index.ts";
+import { TOOLS, typedSource, until, zipOf } from "../support/index.ts";
 import { newShell } from "./shell.ts";
 
 test.concurrent("a typed tool goes from init to push, publish, call and rollback", async (context) => {
@@ -70,4 +70,20 @@ test.concurrent.for([
   await shell.write({ "tool.yaml": `name: bad\ntype: typed\n${field}`, "bad.py": source });
   expect(await shell.fails("tools publish")).toContain(reason);
   expect((await shell.author.get(TOOLS)).body.filter((tool) => tool.live_version)).toEqual([]);
+});
+
+test.concurrent("publish puts live only the draft that it has tested", async (context) => {
+  const shell = await newShell(context);
+  await shell.write({
+    "hail/tool.yaml": "name: hail\ntype: general\nprompt: Use it.\nsample_input: {}\n",
+    "hail/hail.py": "import time\ndef hail():\n    print('under test')\n    time.sleep(2)\n",
+  });
+  const { child, written, ended } = shell.start("tools publish hail");
+  await until(() => written.stderr.includes("under test"));
+  child.kill("SIGSTOP");
+  await shell.author
+    .upload("hail.py", "def hail(): 1 / 0", { replace: true, publish: false })
+    .finally(() => child.kill("SIGCONT"));
+  expect(await ended).toMatchObject({ code: 1, stderr: expect.stringContaining("someone has edited it") });
+  expect((await shell.author.get(`${TOOLS}/hail`)).body.live_version).toBeNull();
 });

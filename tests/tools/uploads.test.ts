@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
-import { connectToServers, fenced, newAuthor, sharedStack, TOOLS, zipOf } from "../support/index.ts";
+import { connectToServers, fenced, newAuthor, sharedStack, TOOLS, until, zipOf } from "../support/index.ts";
 
 const defining = (name: string, value = `"${name}"`) => `def ${name}():\n    return ${value}\n`;
 const calling = (name: string, module = name) =>
@@ -35,6 +35,20 @@ describe.concurrent("an upload", () => {
     await author.post(`${TOOLS}/back/rollback`, { version: 1 });
     await author.patch(`${TOOLS}/back`, { description: "new", allowed_callers: ["workspace"] });
     expect((await author.run(calling("back"))).output).toBe("1\n");
+  });
+
+  test("that keeps the pins does not undo an edit of them", { timeout: 120_000 }, async () => {
+    const author = await newAuthor();
+    await author.upload("slow.py", defining("slow"), { dependencies: ["six==1.17.0"] });
+    const slow = "import time\ndef slow():\n    time.sleep(100)\n";
+    const uploading = author.upload("slow.py", slow, { replace: true, generate_prompt: true });
+    // Its example is being tried.
+    const trying = async () => (await author.get("/v1/executions?status=running")).body.data[0];
+    const { id } = await until(trying);
+    expect((await author.patch(`${TOOLS}/slow`, { dependencies: [] })).status).toBe(200);
+    await author.post(`/v1/executions/${id}/cancel`);
+    expect((await uploading).status).toBe(409);
+    expect((await author.get(`${TOOLS}/slow`)).body.dependencies).toEqual([]);
   });
 
   test("keeps each edit that was accepted, when its code and pins are edited at once", async () => {

@@ -117,6 +117,13 @@ function formList<Item>(list: z.ZodType<Item[], string[]>): z.ZodType<Item[] | u
 }
 
 /** The text fields of an upload's form. */
+/** In a query or a form. */
+export const expectedRevisionText = z.coerce
+  .number()
+  .pipe(z.int32())
+  .optional()
+  .describe("Refuses the request if the draft has changed since");
+
 export const uploadOptionsSchema = z.strictObject({
   name: z.string().trim().max(200).optional().describe("By default, the file's name"),
   description: draftFields.description.optional(),
@@ -128,5 +135,6 @@ export const uploadOptionsSchema = z.strictObject({
   dependencies: formList(pinsSchema),
   replace: flag(false).describe("A tool of the same name gets a new version"),
   publish: flag(true),
+  expected_revision: expectedRevisionText,
 });
 export type UploadOptions = z.output<typeof uploadOptionsSchema>;

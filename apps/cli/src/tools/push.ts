@@ -24,7 +24,11 @@ export async function push(api: Api, local: LocalTool): Promise<Pushed> {
   let tool = changed ? await withProgress(`Pushing ${name}`, () => save(api, local, before)) : before;
   if (type === "typed" && tool.schema_stale) {
     const onLog = (text: string): void => void process.stderr.write(printable(text));
-    tool = await withProgress(`Building ${name}`, () => buildTool(api, tool.id, onLog));
+    // The revision stays the pushed one, also if someone edits the draft during the build.
+    tool = {
+      ...(await withProgress(`Building ${name}`, () => buildTool(api, tool.id, onLog))),
+      revision: tool.revision,
+    };
   }
   for (const warning of tool.warnings) note(`Warning: ${name}: ${warning}`);
   return { tool, changed };

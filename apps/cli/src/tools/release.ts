@@ -28,8 +28,9 @@ export async function testTools(folders: string[], options: CommonOptions & { in
 export function publishTools(folders: string[], options: CommonOptions): Promise<Report> {
   return pushEach(folders, options, async (api, pushed, { manifest }) => {
     const test = await tested(api, pushed, manifest.sample_input);
-    const { id, name, live_version } = pushed.tool;
-    const { version_number } = await dataOf(api.POST("/v1/agents/tools/{id}/publish", { params: { path: { id } } }));
+    const { id, name, revision, live_version } = pushed.tool;
+    const params = { path: { id }, query: { expected_revision: revision } };
+    const { version_number } = await dataOf(api.POST("/v1/agents/tools/{id}/publish", { params }));
     const text = `${name}: version ${version_number} is ${version_number === live_version ? "already" : "now"} live`;
     return { json: { test, live_version: version_number }, text };
   });

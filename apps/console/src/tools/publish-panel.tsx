@@ -27,7 +27,8 @@ export function PublishPanel({ tool, isEdited }: { tool: Tool; isEdited: boolean
   const checklist = checklistOf(tool);
   const isLive = tool.is_current_version && tool.live_version === tool.latest_version;
   const publish = useAction(async () => {
-    const { version_number } = await dataOf(api.POST("/v1/agents/tools/{id}/publish", byId(tool.id)));
+    const params = { path: { id: tool.id }, query: { expected_revision: tool.revision } };
+    const { version_number } = await dataOf(api.POST("/v1/agents/tools/{id}/publish", { params }));
     notifications.show({ message: `Version ${version_number} is published.`, color: "green" });
   });
   const grant = useAction(() =>

@@ -56,6 +56,10 @@ export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion>
       return { finish_reason: "stop" };
     }
     failed = await attempt(text);
+    if (draft.wasEdited) {
+      chat.say("Someone has edited the draft meanwhile, so it is left as they saved it.");
+      return { finish_reason: "stop" };
+    }
   }
 
   const name = chat.built?.name;

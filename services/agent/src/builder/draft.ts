@@ -1,13 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { exampleBlock } from "@toolyard/prompts";
-import {
-  JOB_DEADLINE,
-  type RunResult,
-  type ToolDetail,
-  type ToolType,
-  type UploadOptions,
-  type UploadResult,
-} from "@toolyard/tools";
+import { JOB_DEADLINE, type RunResult, type ToolDetail, type ToolType, type UploadOptions } from "@toolyard/tools";
 import type { Chat } from "../chat/chat.ts";
 import type { StepOutcome } from "../steps/journal.ts";
 import { runBlocks } from "../steps/run-blocks.ts";
@@ -26,7 +19,9 @@ if not tool.called:
 
 /** The draft that a conversation makes and rewrites. It never touches another tool, gets a secret or is published. */
 export class Draft {
-  #saved: { id: string; name: string } | undefined;
+  /** Someone else has edited it meanwhile, so it is no longer the conversation's to rewrite. */
+  wasEdited = false;
+  #saved: Pick<ToolDetail, "id" | "name" | "revision"> | undefined;
   readonly #chat: Chat;
   readonly #type: ToolType;
 
@@ -42,7 +37,7 @@ export class Draft {
     const tool: ToolDetail | undefined = found && JSON.parse(found.json);
     if (tool?.owner !== caller.owner || tool.tool_type !== this.#type || tool.latest_version) return undefined;
     if (tool.declared_secrets.length + tool.network.allow.length > 0) return undefined;
-    this.#saved = { id: tool.id, name };
+    this.#saved = { id: tool.id, name, revision: tool.revision };
     return tool.code_src ?? undefined;
   }
 
@@ -61,9 +56,15 @@ export class Draft {
     const { name, description, dependencies, source: code_src } = proposal;
     const fields = { name, description, dependencies, code_src };
     const { json } = await (this.#saved
-      ? tools.UpdateTool({ caller, tool: this.#saved.id, json: JSON.stringify(fields) })
+      ? tools
+          .UpdateTool({
+            caller,
+            tool: this.#saved.id,
+            json: JSON.stringify({ ...fields, expected_revision: this.#saved.revision }),
+          })
+          .catch((error: unknown) => this.#refused(error, name))
       : tools.CreateTool({ caller, json: JSON.stringify({ ...fields, tool_type: "code" }) }));
-    this.#note(JSON.parse(json).id, name);
+    this.#note(JSON.parse(json));
     const { failure, log } = await tools.BuildTool({ caller, tool: this.#saved?.id }, JOB_DEADLINE);
     return { status: failure ? "failed" : "succeeded", output: `${log}\n${failure}`.trim() };
   }
@@ -96,19 +97,32 @@ export class Draft {
     const { caller, means } = this.#chat;
     if (this.#saved && name !== this.#saved.name)
       throw new ToolyardError("invalid_request", `Keep the name ${this.#saved.name}.`);
-    const options = { name, description, dependencies, ...prompt, replace: !!this.#saved, publish: false };
+    const options = {
+      name,
+      description,
+      dependencies,
+      ...prompt,
+      replace: !!this.#saved,
+      expected_revision: this.#saved?.revision,
+      publish: false,
+    };
     const upload = { caller, filename: `${name}.py`, content: Buffer.from(source), json: JSON.stringify(options) };
-    const { json } = await means.registry.tools.UploadTools(upload, JOB_DEADLINE).catch((error: unknown) => {
-      const isTaken = error instanceof ToolyardError && error.code === "conflict";
-      throw isTaken
-        ? new ToolyardError("conflict", `A tool named "${name}" exists already. Choose another name.`)
-        : error;
-    });
-    this.#note((JSON.parse(json) as UploadResult).tools[0]?.id ?? "", name);
+    const { json } = await means.registry.tools
+      .UploadTools(upload, JOB_DEADLINE)
+      .catch((error: unknown) => this.#refused(error, name));
+    this.#note(JSON.parse(json).tools[0]);
   }
 
-  #note(id: string, name: string): void {
-    this.#saved = { id, name };
+  #refused(error: unknown, name: string): never {
+    if (!(error instanceof ToolyardError && error.code === "conflict")) throw error;
+    this.wasEdited = error.details.param === "expected_revision";
+    throw this.wasEdited
+      ? error
+      : new ToolyardError("conflict", `A tool named "${name}" exists already. Choose another name.`);
+  }
+
+  #note({ id, name, revision }: ToolDetail): void {
+    this.#saved = { id, name, revision };
     this.#chat.built = { id, name, passed: false };
   }
 }

@@ -1,4 +1,10 @@
-import { publishResultSchema, toolDetailSchema, toolRowSchema, versionSchema } from "@toolyard/tools";
+import {
+  expectedRevisionText,
+  publishResultSchema,
+  toolDetailSchema,
+  toolRowSchema,
+  versionSchema,
+} from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -13,11 +19,12 @@ export function versionRoutes(app: App, { registry: { tools } }: Gateway): void 
         operationId: "publishTool",
         summary: "Publish the draft as a new, live version",
         params,
+        querystring: z.object({ expected_revision: expectedRevisionText }),
         response: { 200: publishResultSchema, 409: publishResultSchema },
       },
     },
-    async ({ caller, params: { id } }, reply) => {
-      const result = await tools.PublishTool({ caller, tool: id });
+    async ({ caller, params: { id }, query: { expected_revision } }, reply) => {
+      const result = await tools.PublishTool({ caller, tool: id, expected_revision });
       return relay(reply, result, JSON.parse(result.json).published ? 200 : 409);
     },
   );

@@ -29,7 +29,8 @@ export async function uploadTools(
   const sole = options.unzip && isArchive(filename) ? undefined : soleTarget(filename, source, options.name);
   await requireSecrets(registry, caller, options);
   const names = sole ? [sole.name] : [options.name ?? [], unzippedTargets(source).targets.map((it) => it.name)].flat();
-  const pins = options.dependencies ?? (options.replace ? await pinsOf(registry, workspace, names) : []);
+  const givingPins = options.replace && !options.dependencies ? await registry.tools.named(workspace, names) : [];
+  const pins = options.dependencies ?? pinsOf(givingPins);
   const upload = { bundle: await registry.objects.putBundle(workspace, content), filename, pins };
 
   const { usable, skipped } = sole
@@ -51,8 +52,10 @@ export async function uploadTools(
       built,
     };
     const old = existing[index];
+    // Pins that were taken over would undo any edit of them since.
+    const expected_revision = options.expected_revision ?? givingPins.find(({ _id }) => _id === old?._id)?.revision;
     const saved = old
-      ? await updateTool(registry, caller, old._id, fields, prepared, () => options.publish)
+      ? await updateTool(registry, caller, old._id, { ...fields, expected_revision }, prepared, () => options.publish)
       : await createTool(registry, caller, { ...fields, name: target.name, tool_type: "general_code" }, prepared);
     const isToPublish = options.publish && !old;
     tools.push(await toDetail(registry, caller, isToPublish ? await published(registry, caller, saved) : saved));
@@ -91,8 +94,7 @@ async function readUnzipped(
 }
 
 /** The pins of the tools that are replaced. The tools of one upload share theirs. */
-async function pinsOf({ tools }: Registry, workspace: string, names: string[]): Promise<string[]> {
-  const replaced = await tools.named(workspace, names);
+function pinsOf(replaced: ToolDocument[]): string[] {
   const general = replaced.filter(({ tool_type }) => tool_type === "general_code");
   const { data } = pinsSchema.safeParse([...new Set(general.flatMap(({ draft }) => draft.dependencies))]);
   if (data) return data;

@@ -3,7 +3,7 @@ import { ToolyardError } from "@toolyard/errors";
 import { type Caller, ownsOrAdministers } from "@toolyard/rpc";
 import { type NewTool, type ToolChanges, TYPED_STARTER } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
-import { type Built, buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
+import { type Built, buildHash, type Content, contentHash, requireRevision, type ToolDocument } from "./documents.ts";
 import { checkGates } from "./gates.ts";
 import { grantsAfterEdit } from "./grants.ts";
 import { networkAfter, requireRightToEdit } from "./network.ts";
@@ -102,10 +102,7 @@ export async function updateTool(
   const changed = await contentFrom(registry, caller.workspace, fields, prepared);
   let published: Partial<ToolDocument> | undefined;
   const updated = await registry.tools.change(caller.workspace, id, async (tool) => {
-    if (fields.expected_revision !== undefined && fields.expected_revision !== tool.revision) {
-      const message = `The draft is at revision ${tool.revision}, not ${fields.expected_revision}: someone has edited it.`;
-      throw new ToolyardError("conflict", message, { param: "expected_revision" });
-    }
+    requireRevision(tool, fields.expected_revision);
     const {
       name = tool.name,
       enable_by_default = tool.enable_by_default,

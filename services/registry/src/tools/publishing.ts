@@ -2,14 +2,20 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
 import type { Gates, PublishResult } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
-import { referencesOf, type ToolDocument, type VersionDocument } from "./documents.ts";
+import { referencesOf, requireRevision, type ToolDocument, type VersionDocument } from "./documents.ts";
 import { checkGates, failedGates, isPublished } from "./gates.ts";
 import { noted } from "./noted.ts";
 
 /** The gates are checked on the very draft that the write replaces, so an edit in between cannot skip one. */
-export async function publishTool(registry: Registry, caller: Caller, id: string): Promise<PublishResult> {
+export async function publishTool(
+  registry: Registry,
+  caller: Caller,
+  id: string,
+  expectedRevision?: number,
+): Promise<PublishResult> {
   let checks = {} as Gates;
   const tool = await registry.tools.change(caller.workspace, id, async (current) => {
+    requireRevision(current, expectedRevision);
     checks = await checkGates(registry.vault, current);
     return publication(current, checks, caller);
   });

@@ -52,7 +52,7 @@ export function toolService(registry: Registry): RegistryHandlers["tools"] {
     TestTool: async (it) => ({
       json: await testTool(registry, callerOf(it), it.tool, parseExact(it.json) as JsonObject),
     }),
-    PublishTool: async (it) => document(await publishTool(registry, callerOf(it), it.tool)),
+    PublishTool: async (it) => document(await publishTool(registry, callerOf(it), it.tool, it.expected_revision)),
     UploadTools: async (it) => document(await uploadTools(registry, callerOf(it), it, JSON.parse(it.json))),
 
     async BuildTool(request) {

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { subjects } from "@toolyard/jobs";
+import { objectKeys } from "@toolyard/store";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { api, connectToServers, descendants, FLEET_KEY, fileForm, startFleet, TOOLS, until } from "../support/index.ts";
 
@@ -83,6 +84,21 @@ test("a file is not saved in part when a tool's sandbox dies while handing it ba
   process.kill(withSize((size) => size === 900_000_000).pid, "SIGKILL");
   expect((await running).body).toMatchObject({ status: "failed", files: [] });
   expect((await run(container, "head -c 20 growing", "sh")).output).toBe("whole\n");
+  await through(0).delete(`/v1/containers/${container}`);
+});
+
+test("a file that is replaced while it is being placed costs no variables", async () => {
+  await using servers = await connectToServers(fleet);
+  const container = (await create()).body.id;
+  const place = async (text) =>
+    (await through(0).post(`/v1/containers/${container}/files`, fileForm("a", text))).body.id;
+  await run(container, "kept = 1");
+  // What the executor finds if the replacement comes between its reading of the list and of the file.
+  await servers.store.remove(objectKeys.containerFile("default", container, await place("old")));
+  const running = run(container, "print(kept, open('a').read())");
+  await until(() => fleet.executors[0].running.logs().includes("a container's file could not be read"));
+  await place("new");
+  expect((await running).output).toBe("1 new\n");
   await through(0).delete(`/v1/containers/${container}`);
 });
 

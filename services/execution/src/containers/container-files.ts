@@ -79,17 +79,24 @@ export class ContainerFiles {
 
   /** Gives the sandbox what it lacks. */
   async restore(sandbox: Sandbox, isNew: boolean): Promise<void> {
-    const [saved, placed] = [this.#saved, isNew ? (new Map() as Entries) : this.#placed];
-    if (saved === placed) return;
+    const saved = this.#saved;
+    if (!isNew && saved === this.#placed) return;
+    // Kept true at each step, so that a failure need not cost the sandbox and its variables.
+    const placed: Entries = new Map(isNew ? [] : this.#placed);
+    this.#placed = placed;
     for (const [path, { kind }] of placed) {
       const isGone = kind === "folder" ? saved.get(path)?.kind !== kind : !saved.has(path);
-      if (isGone) sandbox.write(path, Buffer.alloc(0), { kind: "removed" });
+      if (!isGone) continue;
+      sandbox.write(path, Buffer.alloc(0), { kind: "removed" });
+      placed.delete(path);
     }
     // Backwards, since writing into a folder changes it, and it would then pass for a job's change.
     for (const entry of [...saved.values()].sort((a, b) => Number(a.path < b.path) - Number(a.path > b.path))) {
       if (placed.get(entry.path)?.id === entry.id) continue;
       const content = entry.kind ? [] : await this.#context.store.getStream(this.#keyOf(entry)).catch(retry);
+      placed.set(entry.path, { ...entry, id: "" });
       await sandbox.writeStream(entry.path, content, entry);
+      placed.set(entry.path, entry);
     }
     this.#placed = saved;
   }

@@ -55,8 +55,8 @@ export class HeldContainer implements Disposable {
     const isNew = !this.#sandbox?.isAlive;
     if (isNew) this[Symbol.dispose]();
     this.#sandbox ??= await take();
-    this.blocksRun += steps.length;
     await this.files.restore(this.#sandbox, isNew);
+    this.blocksRun += steps.length;
     this.variablesLost = false;
     this.#noteLoss(output);
     this.#replaceScripts(this.#sandbox, steps);

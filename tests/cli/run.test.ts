@@ -42,10 +42,12 @@ test.concurrent("files are saved whole, whenever Node collects garbage", async (
 test.concurrent("Ctrl-C during a download leaves no part of the file", async (context) => {
   const shell = await newShell(context);
   await shell.write({ "large.sh": "head -c 90000000 /dev/zero > large", "out/mine": "" });
-  const { child, ended } = shell.start("run large.sh --output out");
+  const { child, ended } = shell.start("run large.sh --output out --json");
   const watcher = watch(shell.path("out"), () => child.kill("SIGINT"));
   context.onTestFinished(() => watcher.close());
-  expect(await ended).toMatchObject({ code: 130, stderr: expect.stringContaining("Stopped saving") });
+  const { code, stdout, stderr } = await ended;
+  expect([code, stderr]).toEqual([130, expect.stringContaining("Stopped saving")]);
+  expect(JSON.parse(stdout).files).toMatchObject([{ name: "large", path: null }]);
   expect(await readdir(shell.path("out"))).toEqual(["mine"]);
 });
 

@@ -29,7 +29,8 @@ export async function run(path: string, options: RunOptions): Promise<Report> {
   const { file: inputs = [], container, pool, label, timeout } = options;
   if (inputs.includes("-")) throw new Error("--file needs a file with a name. For standard input, use --stdin -.");
   if (path === "-" && options.stdin === "-") throw new Error("The code and its input cannot both come from stdin.");
-  const api = await connect(options);
+  const stop = new AbortController();
+  const api = await connect(options, stop.signal);
   const block = await readBlock(path, options);
   const files: string[] = [];
   for (const input of inputs) files.push(await upload(api, input));
@@ -44,17 +45,20 @@ export async function run(path: string, options: RunOptions): Promise<Report> {
   });
   if (execution.error) note(`toolyard: ${execution.error.message}`);
 
-  // After a cancellation, a signal is only the echo of its Ctrl-C.
-  if (execution.status !== "cancelled")
-    for (const signal of STOP_SIGNALS) process.on(signal, () => stopSaving(execution));
+  // If Ctrl-C has cancelled the job, its listener is still there, and its echo must not stop the saving.
+  if (process.listenerCount("SIGINT") === 0) for (const signal of STOP_SIGNALS) process.on(signal, () => stop.abort());
   // The script itself comes back among the files.
   const produced = execution.files.filter(({ name }) => name !== block.filename);
   const saved = [];
-  for (const file of produced) saved.push({ ...file, path: await save(api, file, options) });
+  for (const file of produced) saved.push({ ...file, path: await save(api, file, options, stop.signal) });
+  if (stop.signal.aborted)
+    note(`toolyard: Stopped saving. \`toolyard executions show ${execution.id}\` lists the job's files.`);
   const isAllSaved = saved.every((file) => file.path);
   return {
     json: { ...execution, output, files: saved },
-    exitCode: exitCodeOf(execution) || (isAllSaved ? 0 : OWN_FAILURE_EXIT_CODE),
+    exitCode: stop.signal.aborted
+      ? CANCELLED_EXIT_CODE
+      : exitCodeOf(execution) || (isAllSaved ? 0 : OWN_FAILURE_EXIT_CODE),
   };
 }
 
@@ -80,7 +84,12 @@ async function upload(api: Api, path: string): Promise<string> {
 }
 
 /** Null if it failed, which must not cost the user the other files. */
-async function save(api: Api, { id, name }: Execution["files"][number], options: RunOptions): Promise<string | null> {
+async function save(
+  api: Api,
+  { id, name }: Execution["files"][number],
+  options: RunOptions,
+  stop: AbortSignal,
+): Promise<string | null> {
   try {
     const body = await dataOf(api.GET("/v1/files/{id}/content", { params: { path: { id } }, parseAs: "stream" }));
     // Take the reader at once: Node silently empties a body that has none when it collects the response.
@@ -89,14 +98,9 @@ async function save(api: Api, { id, name }: Execution["files"][number], options:
     note(`Saved ${path}${basename(path) === basename(name) ? "" : `, since ${name} exists (--force replaces it)`}`);
     return path;
   } catch (error) {
-    note(`toolyard: ${name} (${id}) was not saved: ${(error as Error).message}`);
+    if (!stop.aborted) note(`toolyard: ${name} (${id}) was not saved: ${(error as Error).message}`);
     return null;
   }
-}
-
-function stopSaving({ id }: Execution): never {
-  note(`toolyard: Stopped saving. \`toolyard executions show ${id}\` lists the job's files.`);
-  process.exit(CANCELLED_EXIT_CODE);
 }
 
 function exitCodeOf({ status, exit_code }: Execution): number {

@@ -216,7 +216,9 @@ describe("a start that cannot work says why", () => {
       await using starting = await spawnToolyard([...LAUNCHER, "up"], settings);
       await until(() => /downloading|toolyard: /.test(starting.logs()));
       expect(await starting.stop("SIGINT"), attempt).toBe(1);
-      expect(starting.logs(), attempt).toMatch(/downloading\ntoolyard: .* was interrupted.*run this again/);
+      expect(starting.logs(), attempt).toMatch(
+        /downloading\nStopping...\ntoolyard: .* was interrupted.*run this again/,
+      );
     }
   });
 });

@@ -50,6 +50,8 @@ export async function install(what, program, args, options) {
   // micromamba can exit with 0 after a signal, with nothing installed.
   let isInterrupted = false;
   const notice = () => {
+    // npm finishes its step first.
+    if (!isInterrupted) console.error("Stopping...");
     isInterrupted = true;
   };
   for (const signal of FORWARDED_SIGNALS) process.on(signal, notice);

@@ -7,7 +7,7 @@ import { needsOneFile, streamForm } from "../http/forms.ts";
 import { parseInput } from "../http/validation.ts";
 import { uploadFieldsSchema } from "./schemas.ts";
 
-/** Streams a form's file into the store and indexes it. A refused or broken upload leaves nothing stored. */
+/** Streams a form's file into the store and indexes it. A form that is refused or breaks off leaves nothing stored. */
 export async function receiveUpload(request: FastifyRequest, gateway: Gateway): Promise<FileRecord> {
   const { store, registry, log, settings } = gateway;
   const { workspace, id: by_key_id } = request.caller;

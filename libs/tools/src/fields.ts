@@ -116,7 +116,6 @@ function formList<Item>(list: z.ZodType<Item[], string[]>): z.ZodType<Item[] | u
     .optional();
 }
 
-/** The text fields of an upload's form. */
 /** In a query or a form. */
 export const expectedRevisionText = z.coerce
   .number()
@@ -124,6 +123,7 @@ export const expectedRevisionText = z.coerce
   .optional()
   .describe("Refuses the request if the draft has changed since");
 
+/** The text fields of an upload's form. */
 export const uploadOptionsSchema = z.strictObject({
   name: z.string().trim().max(200).optional().describe("By default, the file's name"),
   description: draftFields.description.optional(),

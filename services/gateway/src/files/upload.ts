@@ -2,6 +2,7 @@ import { newUploadedFileId } from "@toolyard/jobs";
 import type { FileRecord } from "@toolyard/rpc";
 import { objectKeys } from "@toolyard/store";
 import type { FastifyRequest } from "fastify";
+import type { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import { needsOneFile, streamForm } from "../http/forms.ts";
 import { parseInput } from "../http/validation.ts";
@@ -14,20 +15,19 @@ export async function receiveUpload(request: FastifyRequest, gateway: Gateway): 
   const id = newUploadedFileId();
   const key = objectKeys.file(workspace, id);
   let stored: { filename: string; bytes: number } | undefined;
-  let hasAskedRegistry = false;
+  let fields: z.output<typeof uploadFieldsSchema>;
   try {
     const limit = { bytes: settings.TOOLYARD_MAX_FILE_BYTES, setting: "TOOLYARD_MAX_FILE_BYTES" };
     const texts = await streamForm(request, limit, async (filename, content) => {
       stored = { filename, bytes: await store.putStream(key, content) };
     });
     if (!stored) throw needsOneFile();
-    const { purpose, "expires_after[seconds]": expires_after_seconds } = parseInput(uploadFieldsSchema, texts);
-    hasAskedRegistry = true;
-    return await registry.files.AddFile({ by_key_id, workspace, id, ...stored, purpose, expires_after_seconds });
+    fields = parseInput(uploadFieldsSchema, texts);
   } catch (error) {
-    // A registry that did not answer may have listed it all the same.
-    if (stored && !hasAskedRegistry)
-      await store.remove(key).catch((err: unknown) => log.warn({ err, key }, "could not remove an upload"));
+    if (stored) await store.remove(key).catch((err: unknown) => log.warn({ err, key }, "could not remove an upload"));
     throw error;
   }
+  const { purpose, "expires_after[seconds]": expires_after_seconds } = fields;
+  // The bytes stay if this fails: a registry that did not answer may have listed them all the same.
+  return registry.files.AddFile({ by_key_id, workspace, id, ...stored, purpose, expires_after_seconds });
 }

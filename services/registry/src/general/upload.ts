@@ -52,13 +52,17 @@ export async function uploadTools(
       built,
     };
     const old = existing[index];
-    // Pins that were taken over would undo any edit of them since.
-    const expected_revision = options.expected_revision ?? givingPins.find(({ _id }) => _id === old?._id)?.revision;
-    const saved = old
-      ? await updateTool(registry, caller, old._id, { ...fields, expected_revision }, prepared, () => options.publish)
-      : await createTool(registry, caller, { ...fields, name: target.name, tool_type: "general_code" }, prepared);
-    const isToPublish = options.publish && !old;
-    tools.push(await toDetail(registry, caller, isToPublish ? await published(registry, caller, saved) : saved));
+    let saved: ToolDocument;
+    if (old) {
+      // Pins that were taken over would undo any edit of them since.
+      const expected_revision = options.expected_revision ?? givingPins.find(({ _id }) => _id === old._id)?.revision;
+      const changes = { ...fields, expected_revision };
+      saved = await updateTool(registry, caller, old._id, changes, prepared, () => options.publish);
+    } else {
+      saved = await createTool(registry, caller, { ...fields, name: target.name, tool_type: "general_code" }, prepared);
+      if (options.publish) saved = await published(registry, caller, saved);
+    }
+    tools.push(await toDetail(registry, caller, saved));
   }
   return { tools, skipped };
 }

@@ -1,6 +1,6 @@
 import { JobClient, newJob } from "@toolyard/jobs";
-import { createLogger } from "@toolyard/logging";
 import { expect, test } from "vitest";
+import { silent } from "../api/services.ts";
 import { api, connectToServers, newAuthor, newKey, typedSource, until, upload } from "../support/index.ts";
 
 const RUN = "/v1/executions?wait=30";
@@ -46,7 +46,7 @@ test("of two such keys that send one id at the same moment, only one gets a resu
 test("a job that can be sent again is not cancelled when its sender stops waiting", async () => {
   const { id: keyId, workspace } = await newKey();
   await using servers = await connectToServers();
-  using jobs = new JobClient(servers.bus, servers.store, createLogger("silent"));
+  using jobs = new JobClient(servers.bus, servers.store, silent);
   await until(() => jobs.presence.list("default").length > 0);
   const origin = { workspace, keyId, pool: "default" };
   const job = newJob({ ...shell("echo begun; sleep 1"), id: "patient", may_repeat: true, stream_output: true });

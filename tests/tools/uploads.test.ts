@@ -1,7 +1,16 @@
 import { randomBytes } from "node:crypto";
 import { zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
-import { connectToServers, fenced, newAuthor, sharedStack, TOOLS, until, zipOf } from "../support/index.ts";
+import {
+  connectToServers,
+  descendants,
+  fenced,
+  newAuthor,
+  sharedStack,
+  TOOLS,
+  until,
+  zipOf,
+} from "../support/index.ts";
 
 const defining = (name: string, value = `"${name}"`) => `def ${name}():\n    return ${value}\n`;
 const calling = (name: string, module = name) =>
@@ -40,9 +49,10 @@ describe.concurrent("an upload", () => {
   test("that keeps the pins does not undo an edit of them", { timeout: 120_000 }, async () => {
     const author = await newAuthor();
     await author.upload("slow.py", defining("slow"), { dependencies: ["six==1.17.0"] });
-    const slow = "import time\ndef slow():\n    time.sleep(100)\n";
+    const slow = "import os\ndef slow():\n    os.system('sleep 100.25')\n";
     const uploading = author.upload("slow.py", slow, { replace: true, generate_prompt: true });
-    // Its example is being tried.
+    // The job that tries its example, and not the one before, which reads the code.
+    await until(() => descendants(sharedStack().pid).some(({ commandLine }) => commandLine.includes("sleep 100.25")));
     const trying = async () => (await author.get("/v1/executions?status=running")).body.data[0];
     const { id } = await until(trying);
     expect((await author.patch(`${TOOLS}/slow`, { dependencies: [] })).status).toBe(200);

@@ -1,7 +1,9 @@
-import { watch } from "node:fs";
 import { readdir, symlink } from "node:fs/promises";
+import { connect, createServer } from "node:net";
 import { expect, test } from "vitest";
-import { until } from "../support/index.ts";
+import { ECHO_MS } from "../../apps/cli/src/lifecycle.ts";
+import { serve } from "../network/servers.ts";
+import { sharedStack, until } from "../support/index.ts";
 import { newShell } from "./shell.ts";
 
 test.concurrent("run takes inputs, saves files beside the user's, and exits as the code does", async (context) => {
@@ -39,16 +41,47 @@ test.concurrent("files are saved whole, whenever Node collects garbage", async (
   expect(await Promise.all(["out/a", "out/b", "out/c"].map(shell.read))).toEqual(Array(3).fill("whole\n"));
 });
 
-test.concurrent("Ctrl-C during a download leaves no part of the file", async (context) => {
+/** A shell whose download of a large file stops halfway, as on a stalled network. */
+async function withStalledDownload(context, code: string) {
   const shell = await newShell(context);
-  await shell.write({ "large.sh": "head -c 90000000 /dev/zero > large", "out/mine": "" });
-  const { child, ended } = shell.start("run large.sh --output out --json");
-  const watcher = watch(shell.path("out"), () => child.kill("SIGINT"));
-  context.onTestFinished(() => watcher.close());
-  const { code, stdout, stderr } = await ended;
-  expect([code, stderr]).toEqual([130, expect.stringContaining("Stopped saving")]);
-  expect(JSON.parse(stdout).files).toMatchObject([{ name: "large", path: null }]);
-  expect(await readdir(shell.path("out"))).toEqual(["mine"]);
+  const { hostname, port } = new URL(sharedStack().urls.agent);
+  const relay = await serve(
+    createServer((client) => {
+      const server = connect(Number(port), hostname).on("error", () => client.destroy());
+      client.on("close", () => server.destroy()).pipe(server);
+      server.on("data", (chunk) => server.bytesRead < 500_000 && client.write(chunk));
+    }),
+  );
+  context.onTestFinished(() => relay[Symbol.dispose]());
+  await shell.write({ "large.sh": `head -c 1000000 /dev/zero > large; ${code}`, "out/mine": "" });
+  const container = (await shell.author.post("/v1/containers", { name: "box" })).body.id;
+  const saved = () => readdir(shell.path("out"));
+  return {
+    ...shell.start(`run large.sh --container ${container} --output out --url http://127.0.0.1:${relay.port}`),
+    saved,
+    isSaving: async () => (await saved()).length > 1,
+  };
+}
+
+test.concurrent("Ctrl-C during a download leaves no part of the file", async (context) => {
+  const { child, ended, saved, isSaving } = await withStalledDownload(context, "true");
+  await until(isSaving);
+  child.kill("SIGINT");
+  expect(await ended).toMatchObject({ code: 130, stderr: expect.stringContaining("Stopped saving") });
+  expect(await saved()).toEqual(["mine"]);
+});
+
+test.concurrent("the files of a container's cancelled job are saved until another Ctrl-C", async (context) => {
+  const { child, written, ended, saved, isSaving } = await withStalledDownload(context, "echo made; sleep 100");
+  await until(() => written.stdout.includes("made"));
+  const firstAt = performance.now();
+  child.kill("SIGINT");
+  await until(isSaving);
+  // Those within the first seconds count as echoes. The last may come as Node exits, and end it by the signal.
+  await until(() => !child.kill("SIGINT"));
+  expect(performance.now() - firstAt).toBeGreaterThan(ECHO_MS);
+  expect((await ended).stderr).toContain("Stopped saving");
+  expect(await saved()).toEqual(["mine"]);
 });
 
 test.concurrent("output streams, and Ctrl-C cancels the job", async (context) => {

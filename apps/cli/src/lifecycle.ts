@@ -4,7 +4,7 @@ import { ToolyardError } from "@toolyard/errors";
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** One Ctrl-C arrives several times: from the terminal, and again from npm and the launcher. */
-const ECHO_MS = 3000;
+export const ECHO_MS = 3000;
 
 let hasStarted = false;
 let isStopping = false;

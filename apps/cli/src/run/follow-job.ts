@@ -1,7 +1,7 @@
 import { type Api, dataOf, type Execution, eventsOf, type JobRequest } from "@toolyard/client";
 import { note } from "../client/terminal.ts";
-import { STOP_SIGNALS } from "../lifecycle.ts";
 import { CANCELLED_EXIT_CODE } from "./conventions.ts";
+import { onInterrupt } from "./interrupt.ts";
 
 type JobEvent = { type: "started" } | { type: "output"; text: string } | { type: "completed"; execution: Execution };
 
@@ -13,15 +13,25 @@ export async function followJob(api: Api, job: JobRequest, onOutput: (text: stri
   const id = `exec-${crypto.randomUUID()}`;
   const params = { path: { id } };
   const submitted = dataOf(api.POST("/v1/executions", { body: { ...job, id } }));
-  using _listening = onInterrupt(async () => {
+  let patience: NodeJS.Timeout | undefined;
+  const cancel = (): void => {
+    if (patience) return;
     note(`Cancelling ${id}...`);
-    setTimeout(() => {
+    patience = setTimeout(() => {
       note(`toolyard: ${id} may still be running. Try \`toolyard executions cancel ${id}\`.`);
       process.exit(CANCELLED_EXIT_CODE);
-    }, CANCEL_PATIENCE_MS).unref();
+    }, CANCEL_PATIENCE_MS);
     // A job that is still on its way cannot be cancelled yet.
-    await submitted;
-    await api.POST("/v1/executions/{id}/cancel", { params });
+    submitted
+      .then(() => api.POST("/v1/executions/{id}/cancel", { params }))
+      .catch((error: Error) => note(`toolyard: ${error.message}`));
+  };
+  onInterrupt(cancel);
+  process.stdout.on("error", cancel);
+  using ended = new DisposableStack();
+  ended.defer(() => {
+    process.stdout.off("error", cancel);
+    clearTimeout(patience);
   });
 
   const { pool } = await submitted;
@@ -39,21 +49,4 @@ export async function followJob(api: Api, job: JobRequest, onOutput: (text: stri
     reason = ` (${(error as Error).message})`;
   }
   throw new Error(`Lost touch with the job${reason}. It may still run: see \`toolyard executions show ${id}\`.`);
-}
-
-/** Acts once, since one Ctrl-C arrives from the terminal and again from each launcher. */
-function onInterrupt(act: () => Promise<void>): Disposable {
-  let acting: Promise<void> | undefined;
-  const listener = (): void => {
-    acting ??= act().catch((error: Error) => note(`toolyard: ${error.message}`));
-  };
-  for (const signal of STOP_SIGNALS) process.on(signal, listener);
-  process.stdout.on("error", listener);
-  return {
-    [Symbol.dispose]() {
-      process.stdout.off("error", listener);
-      // After an interrupt the listeners stay, so that its echo does not cut the report short.
-      if (!acting) for (const signal of STOP_SIGNALS) process.off(signal, listener);
-    },
-  };
 }

@@ -4,9 +4,9 @@ import { connect } from "../client/connect.ts";
 import { readBytes, readText, saveInside } from "../client/local-files.ts";
 import { note, printable, type Report, withProgress } from "../client/terminal.ts";
 import type { CommonOptions } from "../commands/client-command.ts";
-import { STOP_SIGNALS } from "../lifecycle.ts";
 import { CANCELLED_EXIT_CODE, EXTENSIONS_BY_LANGUAGE, OWN_FAILURE_EXIT_CODE } from "./conventions.ts";
 import { followJob } from "./follow-job.ts";
+import { onInterrupt } from "./interrupt.ts";
 
 interface RunOptions extends CommonOptions {
   language?: string;
@@ -45,8 +45,7 @@ export async function run(path: string, options: RunOptions): Promise<Report> {
   });
   if (execution.error) note(`toolyard: ${execution.error.message}`);
 
-  // If Ctrl-C has cancelled the job, its listener is still there, and its echo must not stop the saving.
-  if (process.listenerCount("SIGINT") === 0) for (const signal of STOP_SIGNALS) process.on(signal, () => stop.abort());
+  onInterrupt(() => stop.abort());
   // The script itself comes back among the files.
   const produced = execution.files.filter(({ name }) => name !== block.filename);
   const saved = [];

@@ -16,3 +16,14 @@ test("a download that breaks leaves the file that it was to replace, and nothing
   expect(await readdir(folder.path)).toEqual(["report.txt"]);
   expect(await readFile(path, "utf8")).toBe("old");
 });
+
+test.for([
+  ["data.tar.gz", "data-2.tar.gz"],
+  ["v1.2.csv", "v1.2-2.csv"],
+  ["Makefile", "Makefile-2"],
+  [".env", ".env-2"],
+])("a second %s is %s", async ([name, second]) => {
+  await using folder = await mkdtempDisposable(join(tmpdir(), "toolyard-"));
+  await saveInside(folder.path, name, "first");
+  expect(await saveInside(folder.path, name, "second")).toBe(join(folder.path, second));
+});

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { lstat, mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { dirname, isAbsolute, join, parse } from "node:path";
+import { dirname, extname, isAbsolute, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 
 const REASONS: Record<string, string> = {
@@ -70,9 +70,11 @@ async function makeParents(folder: string, name: string): Promise<void> {
 }
 
 async function reserveName(wanted: string): Promise<string> {
-  const { dir, name, ext } = parse(wanted);
+  // tar and its kin go by both parts of `.tar.gz`.
+  const extension = /\.tar\.\w+$/i.exec(wanted)?.[0] ?? extname(wanted);
+  const stem = wanted.slice(0, wanted.length - extension.length);
   for (let number = 1; ; number++) {
-    const path = number === 1 ? wanted : join(dir, `${name}-${number}${ext}`);
+    const path = number === 1 ? wanted : `${stem}-${number}${extension}`;
     // `wx` also refuses a link, even one that points nowhere.
     if (await writeFile(path, "", { flag: "wx" }).then(() => true, allowExisting)) return path;
   }

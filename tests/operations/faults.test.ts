@@ -1,7 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import { JOBS_STREAM, poolConsumer, RESULTS_STREAM, subjects } from "@toolyard/jobs";
+import { objectKeys } from "@toolyard/store";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { FileIndex } from "../../services/registry/src/files/file-index.ts";
 import { api, connectToServers, FLEET_KEY, fileForm, startFleet, until } from "../support/index.ts";
 
 /** `FAULT_JOBS=2000 npm test -- faults` is the long version. */
@@ -139,7 +141,7 @@ test("a rolling restart of every service loses and repeats nothing", { timeout: 
   expect(recorded.filter(({ attempt }) => attempt !== 1)).toEqual([]);
 });
 
-test("an upload that a stalled database lists too late has its content", async () => {
+test("of failed uploads, the sweep keeps only one that a stalled database has listed late", async () => {
   await using fleet = await startFleet({ executors: 1, gateways: 1 });
   const http = api(FLEET_KEY, fleet.urls[0]);
   const listed = async () => (await http.get("/v1/files")).body.data[0];
@@ -148,5 +150,16 @@ test("an upload that a stalled database lists too late has its content", async (
   process.kill(fleet.mongo.pid, "SIGSTOP");
   const upload = http.post("/v1/files", fileForm("late.txt", "whole"));
   expect((await upload.finally(() => process.kill(fleet.mongo.pid, "SIGCONT"))).status).toBe(503);
-  expect((await http.get(`/v1/files/${(await until(listed)).id}/content`)).body).toBe("whole");
+  const late = await until(listed);
+  await fleet.registries[0].stop("SIGKILL");
+  expect((await http.post("/v1/files", fileForm("never.txt", "unlisted"))).status).toBe(503);
+
+  await using servers = await connectToServers(fleet);
+  const index = new FileIndex(servers.database, servers.results, 30);
+  await index.removeUnlisted(servers.store, new Date(Date.now() - 600_000));
+  expect(await servers.objectKeys("files/")).toHaveLength(2);
+  await index.removeUnlisted(servers.store, new Date(Date.now() + 600_000));
+  const key = objectKeys.file("default", late.id);
+  expect([await servers.objectKeys("files/"), await servers.objectKeys(objectKeys.doubts)]).toEqual([[key], []]);
+  expect(String(await servers.readObject(key))).toBe("whole");
 });

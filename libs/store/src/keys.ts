@@ -1,6 +1,8 @@
 /** Where each kind of object lives in the bucket. */
 export const objectKeys = {
   file: (workspace: string, fileId: string): string => `files/${workspace}/${fileId}`,
+  /** Followed by `WORKSPACE/ID`, an empty mark for an upload that the registry may never have listed. */
+  doubts: "doubts/",
   /** With an empty id, the prefix of all of a container's files. */
   containerFile: (workspace: string, containerId: string, id: string): string =>
     `containers/${workspace}/${containerId}/${id}`,

@@ -117,9 +117,12 @@ export class Store implements Disposable {
     await patiently(() => this.#client.copyObject(this.#bucket, to, `/${this.#bucket}/${from}`));
   }
 
+  list(prefix: string): Promise<{ name: string; lastModified: Date }[]> {
+    return translated(Array.fromAsync(this.#client.listObjectsV2(this.#bucket, prefix, true)));
+  }
+
   async removeUnder(prefix: string): Promise<void> {
-    const objects = await translated(Array.fromAsync(this.#client.listObjectsV2(this.#bucket, prefix, true)));
-    await this.removeAll(objects.map(({ name }) => name));
+    await this.removeAll((await this.list(prefix)).map(({ name }) => name));
   }
 
   async removeAll(keys: string[]): Promise<void> {

@@ -32,7 +32,9 @@ export function keepSweeping(
     await calls.removeIdleSince(new Date(oldest));
     await containers.removeExpiredBefore(oldest);
     await tools.purge(new Date(Date.now() - RESTORABLE_MS - HOUR_MS));
-    await objects.sweep(new Date(Date.now() - OBJECT_GRACE_MS), (key) => tools.refersTo(key));
+    const settled = new Date(Date.now() - OBJECT_GRACE_MS);
+    await files.removeUnlisted(store, settled);
+    await objects.sweep(settled, (key) => tools.refersTo(key));
     log.info("removed what had expired");
   }
 

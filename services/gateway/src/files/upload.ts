@@ -28,6 +28,13 @@ export async function receiveUpload(request: FastifyRequest, gateway: Gateway): 
     throw error;
   }
   const { purpose, "expires_after[seconds]": expires_after_seconds } = fields;
-  // The bytes stay if this fails: a registry that did not answer may have listed them all the same.
-  return registry.files.AddFile({ by_key_id, workspace, id, ...stored, purpose, expires_after_seconds });
+  try {
+    return await registry.files.AddFile({ by_key_id, workspace, id, ...stored, purpose, expires_after_seconds });
+  } catch (error) {
+    // A registry that did not answer may list the file all the same, so its sweep decides.
+    await store
+      .put(`${objectKeys.doubts}${workspace}/${id}`, Buffer.alloc(0))
+      .catch((err: unknown) => log.warn({ err, key }, "could not mark an upload for the sweep"));
+    throw error;
+  }
 }

@@ -109,6 +109,17 @@ export class FileIndex {
     await this.#files.deleteMany({ deleted_at: { $lt: new Date(Date.now() - 2 * DAY_MS) } });
   }
 
+  /** Removes the bytes of uploads that failed before the given time and were never listed. */
+  async removeUnlisted(store: Store, before: Date): Promise<void> {
+    for (const { name, lastModified } of await store.list(objectKeys.doubts)) {
+      if (lastModified >= before) continue;
+      const [workspace = "", id = ""] = name.slice(objectKeys.doubts.length).split("/");
+      if (!(await this.#files.findOne({ _id: scopedId(workspace, id) })))
+        await store.remove(objectKeys.file(workspace, id));
+      await store.remove(name);
+    }
+  }
+
   async #beyond(workspace: string, id: string, oldestFirst: boolean): Promise<Filter<FileDocument>> {
     const last = await this.#findOrCatchUp(workspace, id);
     if (!last) throw new ToolyardError("not_found", `No file has the id "${id}".`, { param: "after" });

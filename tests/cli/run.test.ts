@@ -84,6 +84,27 @@ test.concurrent("the files of a container's cancelled job are saved until anothe
   expect(await saved()).toEqual(["mine"]);
 });
 
+test.concurrent.for([
+  ["an upload", "--file job.py", "before the job was sent"],
+  ["a cancellation", "--label any", "may still be running"],
+])("Ctrl-C ends %s that the server does not answer, with a report", async ([, option, reason], context) => {
+  const shell = await newShell(context);
+  await shell.write({ "job.py": "pass" });
+  using silent = await serve(createServer());
+  const { child, ended } = shell.start(`run job.py --json ${option} --url http://127.0.0.1:${silent.port}`);
+  await until(silent.connections);
+  await until(() => !child.kill("SIGINT"), { timeoutMs: 20_000 });
+  expect(JSON.parse((await ended).stdout).error.message).toContain(reason);
+});
+
+test.concurrent("a closed pipe cancels the job, with the reason", async (context) => {
+  const shell = await newShell(context);
+  await shell.write({ "chatty.sh": "while echo more; do sleep 0.1; done" });
+  const { child, ended } = shell.start("run chatty.sh");
+  child.stdout.destroy();
+  expect(await ended).toMatchObject({ code: 130, stderr: expect.stringContaining("nothing reads its output") });
+});
+
 test.concurrent("output streams, and Ctrl-C cancels the job", async (context) => {
   const shell = await newShell(context);
   await shell.write({ "slow.py": "import time\nprint('begun\\x1b[2J')\ntime.sleep(100)" });

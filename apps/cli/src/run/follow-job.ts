@@ -1,12 +1,11 @@
 import { type Api, dataOf, type Execution, eventsOf, type JobRequest } from "@toolyard/client";
 import { note } from "../client/terminal.ts";
-import { CANCELLED_EXIT_CODE } from "./conventions.ts";
-import { onInterrupt } from "./interrupt.ts";
+import { onInterrupt, quit } from "./interrupt.ts";
 
 type JobEvent = { type: "started" } | { type: "output"; text: string } | { type: "completed"; execution: Execution };
 
 const QUEUE_NOTE_MS = 2000;
-const CANCEL_PATIENCE_MS = 10_000;
+const CANCEL_PATIENCE_MS = 30_000;
 
 /** Runs a job to its end, and passes its output on as it comes. Ctrl-C or a closed stdout cancels it. */
 export async function followJob(api: Api, job: JobRequest, onOutput: (text: string) => void): Promise<Execution> {
@@ -14,23 +13,22 @@ export async function followJob(api: Api, job: JobRequest, onOutput: (text: stri
   const params = { path: { id } };
   const submitted = dataOf(api.POST("/v1/executions", { body: { ...job, id } }));
   let patience: NodeJS.Timeout | undefined;
-  const cancel = (): void => {
+  const giveUp = (): never => quit(`${id} may still be running. Try \`toolyard executions cancel ${id}\`.`);
+  const cancel = (why: string): void => {
     if (patience) return;
-    note(`Cancelling ${id}...`);
-    patience = setTimeout(() => {
-      note(`toolyard: ${id} may still be running. Try \`toolyard executions cancel ${id}\`.`);
-      process.exit(CANCELLED_EXIT_CODE);
-    }, CANCEL_PATIENCE_MS);
+    note(`Cancelling ${id}${why}...`);
+    patience = setTimeout(giveUp, CANCEL_PATIENCE_MS);
     // A job that is still on its way cannot be cancelled yet.
     submitted
       .then(() => api.POST("/v1/executions/{id}/cancel", { params }))
       .catch((error: Error) => note(`toolyard: ${error.message}`));
   };
-  onInterrupt(cancel);
-  process.stdout.on("error", cancel);
+  using _following = onInterrupt(() => (patience ? giveUp() : cancel("")));
+  const onClosedOutput = (): void => cancel(", since nothing reads its output");
+  process.stdout.on("error", onClosedOutput);
   using ended = new DisposableStack();
   ended.defer(() => {
-    process.stdout.off("error", cancel);
+    process.stdout.off("error", onClosedOutput);
     clearTimeout(patience);
   });
 

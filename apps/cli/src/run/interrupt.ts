@@ -1,16 +1,33 @@
+import { asJson, note } from "../client/terminal.ts";
 import { ECHO_MS, STOP_SIGNALS } from "../lifecycle.ts";
+import { CANCELLED_EXIT_CODE } from "./conventions.ts";
 
-let action: (() => void) | undefined;
+let action = (): void => quit("Stopped.");
+let isListening = false;
 let lastAt = Number.NEGATIVE_INFINITY;
 
-/** Sets what Ctrl-C does from now on. The echoes of one that an earlier step has had do not count. */
-export function onInterrupt(act: () => void): void {
-  if (!action) for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
+/** Sets what Ctrl-C does during one step. The echoes of one that an earlier step has had do not count. */
+export function onInterrupt(act: () => void): Disposable {
+  if (!isListening) for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
+  isListening = true;
+  const outer = action;
   action = act;
+  return {
+    [Symbol.dispose]() {
+      action = outer;
+    },
+  };
+}
+
+/** Ends the command without waiting for what it has begun. */
+export function quit(message: string): never {
+  note(`toolyard: ${message}`);
+  if (process.argv.includes("--json")) console.log(asJson({ error: { message } }));
+  process.exit(CANCELLED_EXIT_CODE);
 }
 
 function onSignal(): void {
   if (performance.now() - lastAt < ECHO_MS) return;
   lastAt = performance.now();
-  action?.();
+  action();
 }

@@ -6,7 +6,7 @@ import { note, printable, type Report, withProgress } from "../client/terminal.t
 import type { CommonOptions } from "../commands/client-command.ts";
 import { CANCELLED_EXIT_CODE, EXTENSIONS_BY_LANGUAGE, OWN_FAILURE_EXIT_CODE } from "./conventions.ts";
 import { followJob } from "./follow-job.ts";
-import { onInterrupt } from "./interrupt.ts";
+import { onInterrupt, quit } from "./interrupt.ts";
 
 interface RunOptions extends CommonOptions {
   language?: string;
@@ -29,6 +29,7 @@ export async function run(path: string, options: RunOptions): Promise<Report> {
   const { file: inputs = [], container, pool, label, timeout } = options;
   if (inputs.includes("-")) throw new Error("--file needs a file with a name. For standard input, use --stdin -.");
   if (path === "-" && options.stdin === "-") throw new Error("The code and its input cannot both come from stdin.");
+  using _preparing = onInterrupt(() => quit("Stopped before the job was sent."));
   const stop = new AbortController();
   const api = await connect(options, stop.signal);
   const block = await readBlock(path, options);
@@ -45,7 +46,7 @@ export async function run(path: string, options: RunOptions): Promise<Report> {
   });
   if (execution.error) note(`toolyard: ${execution.error.message}`);
 
-  onInterrupt(() => stop.abort());
+  using _saving = onInterrupt(() => stop.abort());
   // The script itself comes back among the files.
   const produced = execution.files.filter(({ name }) => name !== block.filename);
   const saved = [];

@@ -1,4 +1,5 @@
-import { readdir, symlink } from "node:fs/promises";
+import { execFileSync } from "node:child_process";
+import { open, readdir, symlink } from "node:fs/promises";
 import { connect, createServer } from "node:net";
 import { expect, test } from "vitest";
 import { ECHO_MS } from "../../apps/cli/src/lifecycle.ts";
@@ -95,6 +96,16 @@ test.concurrent.for([
   await until(silent.connections);
   await until(() => !child.kill("SIGINT"), { timeoutMs: 20_000 });
   expect(JSON.parse((await ended).stdout).error.message).toContain(reason);
+});
+
+test.concurrent("Ctrl-C ends the wait for input from a named pipe", async (context) => {
+  const shell = await newShell(context);
+  execFileSync("mkfifo", [shell.path("input")]);
+  const { child, ended } = shell.start("run input");
+  // This returns once the command has opened the other end.
+  await using _writer = await open(shell.path("input"), "w");
+  child.kill("SIGINT");
+  expect((await ended).stderr).toContain("before the job was sent");
 });
 
 test.concurrent("a closed pipe cancels the job, with the reason", async (context) => {

@@ -13,7 +13,7 @@ export async function followJob(api: Api, job: JobRequest, onOutput: (text: stri
   const params = { path: { id } };
   const submitted = dataOf(api.POST("/v1/executions", { body: { ...job, id } }));
   let patience: NodeJS.Timeout | undefined;
-  const giveUp = (): never => quit(`${id} may still be running. Try \`toolyard executions cancel ${id}\`.`);
+  const giveUp = (): void => quit(`${id} may still be running. Try \`toolyard executions cancel ${id}\`.`);
   const cancel = (why: string): void => {
     if (patience) return;
     note(`Cancelling ${id}${why}...`);

@@ -1,6 +1,5 @@
 import { asJson, note } from "../client/terminal.ts";
 import { ECHO_MS, STOP_SIGNALS } from "../lifecycle.ts";
-import { CANCELLED_EXIT_CODE } from "./conventions.ts";
 
 let action = (): void => quit("Stopped.");
 let isListening = false;
@@ -20,10 +19,11 @@ export function onInterrupt(act: () => void): Disposable {
 }
 
 /** Ends the command without waiting for what it has begun. */
-export function quit(message: string): never {
+export function quit(message: string): void {
   note(`toolyard: ${message}`);
   if (process.argv.includes("--json")) console.log(asJson({ error: { message } }));
-  process.exit(CANCELLED_EXIT_CODE);
+  // `process.exit` would wait for a read of a named pipe. A shell shows this ending as 130.
+  process.removeAllListeners("SIGINT").kill(process.pid, "SIGINT");
 }
 
 function onSignal(): void {

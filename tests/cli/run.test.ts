@@ -43,7 +43,7 @@ test.concurrent("files are saved whole, whenever Node collects garbage", async (
 });
 
 /** A shell whose download of a large file stops halfway, as on a stalled network. */
-async function withStalledDownload(context, code: string) {
+async function withStalledDownload(context, code: string, options: string[] = []) {
   const shell = await newShell(context);
   const { hostname, port } = new URL(sharedStack().urls.agent);
   const relay = await serve(
@@ -56,19 +56,22 @@ async function withStalledDownload(context, code: string) {
   context.onTestFinished(() => relay[Symbol.dispose]());
   await shell.write({ "large.sh": `head -c 1000000 /dev/zero > large; ${code}`, "out/mine": "" });
   const container = (await shell.author.post("/v1/containers", { name: "box" })).body.id;
+  const command = `run large.sh --container ${container} --output out --url http://127.0.0.1:${relay.port}`;
   const saved = () => readdir(shell.path("out"));
   return {
-    ...shell.start(`run large.sh --container ${container} --output out --url http://127.0.0.1:${relay.port}`),
+    ...shell.start([command, ...options].join(" ")),
     saved,
     isSaving: async () => (await saved()).length > 1,
   };
 }
 
 test.concurrent("Ctrl-C during a download leaves no part of the file", async (context) => {
-  const { child, ended, saved, isSaving } = await withStalledDownload(context, "true");
+  const { child, ended, saved, isSaving } = await withStalledDownload(context, "true", ["--json"]);
   await until(isSaving);
   child.kill("SIGINT");
-  expect(await ended).toMatchObject({ code: 130, stderr: expect.stringContaining("Stopped saving") });
+  const { code, stdout, stderr } = await ended;
+  expect([code, stderr]).toEqual([130, expect.stringContaining("Stopped saving")]);
+  expect(JSON.parse(stdout).files).toMatchObject([{ name: "large", path: null }]);
   expect(await saved()).toEqual(["mine"]);
 });
 

@@ -151,6 +151,7 @@ test("of failed uploads, the sweep keeps only one that a stalled database has li
   const upload = http.post("/v1/files", fileForm("late.txt", "whole"));
   expect((await upload.finally(() => process.kill(fleet.mongo.pid, "SIGCONT"))).status).toBe(503);
   const late = await until(listed);
+  expect((await http.get(`/v1/files/${late.id}/content`)).body).toBe("whole");
   await fleet.registries[0].stop("SIGKILL");
   expect((await http.post("/v1/files", fileForm("never.txt", "unlisted"))).status).toBe(503);
 

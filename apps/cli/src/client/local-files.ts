@@ -1,5 +1,4 @@
-import { rmSync } from "node:fs";
-import { lstat, mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { lstat, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname, isAbsolute, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 
@@ -46,16 +45,13 @@ export async function saveInside(
   const wanted = join(folder, name);
   // It gets its name only when it is whole.
   const draft = join(dirname(wanted), `.toolyard-${crypto.randomUUID()}`);
-  const discard = (): void => rmSync(draft, { force: true });
-  process.on("exit", discard);
   try {
     await writeFile(draft, content, { flag: "wx" });
     const path = replace ? wanted : await reserveName(wanted);
     await rename(draft, path);
     return path;
   } finally {
-    process.off("exit", discard);
-    discard();
+    await rm(draft, { force: true });
   }
 }
 

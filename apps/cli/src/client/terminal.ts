@@ -59,3 +59,8 @@ export async function withProgress<Result>(doing: string, work: () => Promise<Re
   }, REMINDER_MS);
   return await work();
 }
+
+/** For a command that ends without a report, perhaps before its options have been parsed as far as --json. */
+export function printJsonError(message: string): void {
+  if (process.argv.includes("--json")) console.log(asJson({ error: { message } }));
+}

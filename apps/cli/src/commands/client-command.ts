@@ -1,6 +1,6 @@
 /** What the commands that call the API share. Nothing here may load more than `--help` needs. */
 import { type Command, type CommanderError, InvalidArgumentError, Option } from "commander";
-import { asJson, note, printable, type Report } from "../client/terminal.ts";
+import { asJson, note, printable, printJsonError, type Report } from "../client/terminal.ts";
 
 export interface CommonOptions {
   url?: string;
@@ -19,10 +19,8 @@ export function clientCommand(parent: Command, usage: string, description: strin
     .addHelpText("after", `\nExamples:\n${examples.map((line) => `  ${line}\n`).join("")}\n${KEY_HELP}`);
 }
 
-/** Parsing stops at a mistake, perhaps before it has reached --json. */
 function reportMistakeAsJson({ exitCode, message }: CommanderError): void {
-  if (exitCode !== 0 && process.argv.includes("--json"))
-    console.log(asJson({ error: { message: message.replace(/^error: /, "") } }));
+  if (exitCode !== 0) printJsonError(message.replace(/^error: /, ""));
 }
 
 /** An action that imports its code when it runs, and prints that code's report or failure. */

@@ -1,4 +1,4 @@
-import { asJson, note } from "../client/terminal.ts";
+import { note, printJsonError } from "../client/terminal.ts";
 import { ECHO_MS, STOP_SIGNALS } from "../lifecycle.ts";
 
 let action = (): void => quit("Stopped.");
@@ -21,7 +21,7 @@ export function onInterrupt(act: () => void): Disposable {
 /** Ends the command without waiting for what it has begun. */
 export function quit(message: string): void {
   note(`toolyard: ${message}`);
-  if (process.argv.includes("--json")) console.log(asJson({ error: { message } }));
+  printJsonError(message);
   // `process.exit` would wait for a read of a named pipe. A shell shows this ending as 130.
   process.removeAllListeners("SIGINT").kill(process.pid, "SIGINT");
 }

@@ -25,7 +25,8 @@ x-settings: &settings
   TOOLYARD_STATUS_PORT: 9464
   TOOLYARD_NATS_URL: nats://nats:4222
   TOOLYARD_S3_URL: http://minio:9000
-  TOOLYARD_S3_ACCESS_KEY: toolyard
+  # As secret as the password: in some releases of MinIO the access key alone allows writes (CVE-2026-40344).
+  TOOLYARD_S3_ACCESS_KEY: ${S3_ACCESS_KEY:?add a random one to .env, as docs/deployment.md shows}
   TOOLYARD_S3_SECRET_KEY: ${S3_PASSWORD:?}
 
 x-model: &model
@@ -153,7 +154,7 @@ services:
     entrypoint: [minio]
     command: [server, --quiet, --address=:9000, /data]
     environment:
-      MINIO_ROOT_USER: toolyard
+      MINIO_ROOT_USER: ${S3_ACCESS_KEY:?add a random one to .env, as docs/deployment.md shows}
       MINIO_ROOT_PASSWORD: ${S3_PASSWORD:?}
       MINIO_BROWSER: "off"
       MINIO_UPDATE: "off"

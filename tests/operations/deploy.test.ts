@@ -102,6 +102,11 @@ describe("Compose", async () => {
     await expect(connect({ servers })).rejects.toThrow(/authorization/i);
   });
 
+  test("MinIO's access key comes from .env", () => {
+    expect(containers.minio.environment.MINIO_ROOT_USER).toBe(passwordOf("S3_ACCESS_KEY"));
+    expect(containers.gateway.environment.TOOLYARD_S3_ACCESS_KEY).toBe(passwordOf("S3_ACCESS_KEY"));
+  });
+
   test("no password has a default", async () => {
     for (const name of Object.keys(DOT_ENV)) {
       await expect(renderCompose({ ...DOT_ENV, [name]: "" })).rejects.toThrow(`${name} is missing`);

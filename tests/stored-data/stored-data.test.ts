@@ -1,7 +1,18 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Client } from "minio";
 import { beforeAll, describe, expect, test } from "vitest";
-import { api, download, fenced, runCode, type Stack, startStack, TOOLS, temporaryFolder } from "../support/index.ts";
+import {
+  api,
+  download,
+  fenced,
+  runCode,
+  type Stack,
+  sharedStack,
+  startStack,
+  TOOLS,
+  temporaryFolder,
+} from "../support/index.ts";
 import { SETTINGS, toolyard } from "./fixture.ts";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
@@ -29,6 +40,16 @@ describe.for(readdirSync(FIXTURES))("a data folder of version %s", (version) => 
   test("a key keeps its workspace, and a revoked one stays revoked", async () => {
     expect((await http.get("/v1/keys")).body.data).toMatchObject([{ workspace: "kept" }]);
     expect((await api(revokedKey, stack.urls.agent).get("/v1/files")).status).toBe(401);
+  });
+
+  test("MinIO has a random access key, and no longer knows the old one", async () => {
+    const { TOOLYARD_S3_URL, TOOLYARD_S3_ACCESS_KEY, TOOLYARD_S3_SECRET_KEY: secretKey } = stack.settings;
+    const ofNewFolder = sharedStack().settings.TOOLYARD_S3_ACCESS_KEY;
+    for (const it of [TOOLYARD_S3_ACCESS_KEY, ofNewFolder]) expect(it).toMatch(/^[0-9a-f]{48}$/);
+    expect(TOOLYARD_S3_ACCESS_KEY).not.toBe(ofNewFolder);
+    const { hostname: endPoint, port } = new URL(TOOLYARD_S3_URL);
+    const s3 = new Client({ endPoint, port: Number(port), useSSL: false, accessKey: "toolyard", secretKey });
+    await expect(s3.listBuckets()).rejects.toMatchObject({ code: "InvalidAccessKeyId" });
   });
 
   test("uploaded, produced and containers' files have their bytes", async () => {

@@ -1,22 +1,24 @@
 import { join } from "node:path";
 import { LOOPBACK } from "./ports.ts";
-import { type Places, type Recipe, USER } from "./recipe.ts";
+import type { Places, Recipe } from "./recipe.ts";
 
 const PROBE_TIMEOUT_MS = 5000;
 
 export async function minioRecipe(port: number, { folder, runtime }: Places): Promise<Recipe> {
   const password = await folder.password("MINIO");
+  // This is a secret too: in some releases of MinIO the access key alone allows writes (CVE-2026-40344).
+  const accessKey = await folder.password("MINIO_ACCESS_KEY");
   const url = `http://${LOOPBACK}:${port}`;
   return {
     name: "minio",
-    settings: { TOOLYARD_S3_URL: url, TOOLYARD_S3_ACCESS_KEY: USER, TOOLYARD_S3_SECRET_KEY: password },
+    settings: { TOOLYARD_S3_URL: url, TOOLYARD_S3_ACCESS_KEY: accessKey, TOOLYARD_S3_SECRET_KEY: password },
     command: async () => ({
       program: join(runtime, "bin/minio"),
       args: ["server", "--quiet", `--address=${LOOPBACK}:${port}`, await folder.subfolder("minio")],
       env: {
         // It makes a folder for certificates in its home.
         HOME: folder.path,
-        MINIO_ROOT_USER: USER,
+        MINIO_ROOT_USER: accessKey,
         MINIO_ROOT_PASSWORD: password,
         MINIO_BROWSER: "off",
         MINIO_UPDATE: "off",

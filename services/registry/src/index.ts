@@ -6,7 +6,7 @@ import { agentService } from "./agents/agent-service.ts";
 import { AgentStore } from "./agents/agent-store.ts";
 import { Calls } from "./agents/calls.ts";
 import { Audit } from "./audit/audit.ts";
-import { Changes } from "./audit/changes.ts";
+import { Outbox } from "./audit/outbox.ts";
 import { Containers } from "./containers/containers.ts";
 import { connectToMongo, reportingOutages } from "./database/connect.ts";
 import { migrate } from "./database/migrations.ts";
@@ -21,6 +21,7 @@ import { openKeys } from "./keys/key-service.ts";
 import { StoredObjects } from "./objects/stored-objects.ts";
 import { PromptDrafts } from "./prompts/prompt-drafts.ts";
 import { promptService } from "./prompts/prompt-service.ts";
+import { repeat } from "./repeat.ts";
 import { keepSweeping } from "./retention.ts";
 import type { RegistrySettings } from "./settings.ts";
 import { toolRunService } from "./tools/run-service.ts";
@@ -31,6 +32,9 @@ import { Vault } from "./vault/vault.ts";
 import { vaultService } from "./vault/vault-service.ts";
 
 export { type RegistrySettings, registrySettings } from "./settings.ts";
+
+/** A deletion that was cut short is finished within this time. */
+const OUTBOX_PAUSE_MS = 10_000;
 
 export interface RunningRegistry extends AsyncDisposable {
   port: number;
@@ -46,16 +50,18 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
 
   await ensureStreams(bus.manager, settings);
   const jobs = resources.use(new JobClient(bus, store, log));
-  const audit = new Audit(database);
-  const changes = new Changes(audit, bus);
+  const outbox = new Outbox(database, bus);
+  const audit = new Audit(database, outbox);
+  await outbox.flushAll();
+  resources.use(repeat(OUTBOX_PAUSE_MS, log, "could not move audit entries to the trail", () => outbox.flushAll()));
   const vault = await Vault.open(database, new Cipher(settings));
   const prompts = new PromptDrafts(database, bus, settings.TOOLYARD_PROMPT_DRAFT_SECONDS);
   const objects = new StoredObjects(database, store);
   const agents = new AgentStore(database);
   const calls = new Calls(database, agents, bus);
-  const containers = new Containers(database, store, bus, audit, settings.TOOLYARD_MAX_CONTAINERS);
-  const registry = { agents, tools: new ToolStore(database), objects, vault, changes, jobs, prompts, limits: settings };
-  const keys = await openKeys(database, bus, changes, configuredKeys(settings));
+  const containers = new Containers(database, store, bus, outbox, settings.TOOLYARD_MAX_CONTAINERS);
+  const registry = { agents, tools: new ToolStore(database), objects, vault, outbox, jobs, prompts, limits: settings };
+  const keys = await openKeys(database, bus, outbox, configuredKeys(settings));
   const files = new FileIndex(database, jobs.results, settings.TOOLYARD_RETENTION_DAYS);
   const history = new History(database);
   resources.use(
@@ -76,12 +82,12 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
     agents: reportingOutages(agentService(registry)),
     calls: reportingOutages(calls.service()),
     containers: reportingOutages(containers.service()),
-    files: reportingOutages(fileService(files, store, audit)),
+    files: reportingOutages(fileService(files, store, outbox)),
     health: reportingOutages({ Ping: () => database.command({ ping: 1 }) }),
     history: reportingOutages(historyService(history, queue, jobs.results)),
     keys: reportingOutages(keys.service),
     audit: reportingOutages(audit.service()),
-    prompts: reportingOutages(promptService(registry)),
+    prompts: reportingOutages(promptService(registry, audit)),
     tools: reportingOutages(toolService(registry)),
     toolRuns: reportingOutages(toolRunService(registry, keys.find)),
     vault: reportingOutages(vaultService(registry)),

@@ -3,7 +3,7 @@ import type { JobClient } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
 import type { SourceLimits } from "@toolyard/sources";
 import type { AgentStore } from "./agents/agent-store.ts";
-import type { Changes } from "./audit/changes.ts";
+import type { Outbox } from "./audit/outbox.ts";
 import type { StoredObjects } from "./objects/stored-objects.ts";
 import type { PromptDrafts } from "./prompts/prompt-drafts.ts";
 import type { ToolStore } from "./tools/tool-store.ts";
@@ -15,7 +15,7 @@ export interface Registry {
   tools: ToolStore;
   vault: Vault;
   objects: StoredObjects;
-  changes: Changes;
+  outbox: Outbox;
   jobs: JobClient;
   prompts: PromptDrafts;
   limits: SourceLimits;

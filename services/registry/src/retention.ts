@@ -7,7 +7,7 @@ import type { History } from "./history/history.ts";
 import type { Registry } from "./registry.ts";
 import { RESTORABLE_MS } from "./tools/deletion.ts";
 
-interface Swept extends Pick<Registry, "tools" | "objects"> {
+interface Swept extends Pick<Registry, "tools" | "objects" | "outbox"> {
   calls: Calls;
   containers: Containers;
   files: FileIndex;
@@ -22,10 +22,12 @@ const OBJECT_GRACE_MS = 24 * HOUR_MS;
 
 /** Removes what has expired, at start and then every hour. Replicas may do so at the same time. */
 export function keepSweeping(
-  { tools, objects, calls, containers, files, history, store, retentionDays }: Swept,
+  { tools, objects, outbox, calls, containers, files, history, store, retentionDays }: Swept,
   log: Logger,
 ): AsyncDisposable {
   async function sweep(): Promise<void> {
+    // No document may go with audit entries still in it.
+    await outbox.flushAll();
     await files.removeExpired(store);
     const oldest = Date.now() - retentionDays * 24 * HOUR_MS;
     await history.removeFinishedBefore(oldest, store);

@@ -64,7 +64,7 @@ export function keyRoutes(app: App, { registry, keys }: Gateway): void {
         workspace,
         owner,
         scopes,
-        by_key_id: caller.id,
+        caller,
         expires_at: body.expires_at ?? undefined,
       });
       reply.header("cache-control", "no-store");
@@ -100,7 +100,7 @@ export function keyRoutes(app: App, { registry, keys }: Gateway): void {
       },
     },
     async ({ caller, params: { id } }) => {
-      await registry.keys.RevokeKey({ reach: reachOf(caller), id, by_key_id: caller.id });
+      await registry.keys.RevokeKey({ reach: reachOf(caller), id, caller });
       // The registry's event could arrive after this caller's next request.
       keys.clear();
       return { id, object: "key" as const, deleted: true };

@@ -23,7 +23,7 @@ const poolSchema = z.object({
   executors: z.array(executorSchema).optional(),
 });
 
-export function poolRoutes(app: App, { jobs, bus }: Gateway): void {
+export function poolRoutes(app: App, { jobs, bus, registry }: Gateway): void {
   /** Nothing, if the caller may not know of the pool. */
   function describe(caller: Caller, queue: ConsumerInfo): z.output<typeof poolSchema>[] {
     const name = queue.name.slice(poolConsumer("").length);
@@ -78,6 +78,12 @@ export function poolRoutes(app: App, { jobs, bus }: Gateway): void {
       async ({ caller, params: { id } }, reply) => {
         const executor = isOperator(caller) && jobs.presence.list().find((it) => it.id === id);
         if (!executor) throw new ToolyardError("not_found", `No executor has the id "${id}".`);
+        await registry.audit.RecordOrder({
+          caller,
+          action: action === "drain" ? "executor.drained" : "executor.resumed",
+          targets: [executor.id],
+          details_json: JSON.stringify({ pool: executor.pool, host: executor.host }),
+        });
         await bus.announce(subjects.drain(executor.id), { draining: action === "drain" });
         return reply.code(202).send(executorSchema.parse({ ...executor, accepting: action === "resume" }));
       },

@@ -3,16 +3,18 @@ import type { AgentFields } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { parseExact } from "@toolyard/exact-json";
 import type { Caller, RegistryHandlers } from "@toolyard/rpc";
+import { newEntry } from "../audit/entries.ts";
+import { outboxWith } from "../audit/outbox.ts";
 import { callerOf, document, type Registry } from "../registry.ts";
 import { type AgentDocument, toAgent } from "./agent-store.ts";
 import { pinAttachments } from "./pinning.ts";
 
 /** The gateway has checked each request's fields against the schemas in libs/agents. */
-export function agentService({ agents, tools, changes }: Registry): RegistryHandlers["agents"] {
+export function agentService({ agents, tools, outbox }: Registry): RegistryHandlers["agents"] {
   const find = (it: { caller: Caller | null; agent: string }): Promise<AgentDocument> =>
     agents.get(callerOf(it).workspace, it.agent);
 
-  async function swap(before: AgentDocument | undefined, after: AgentDocument | undefined): Promise<void> {
+  async function swap(before: AgentDocument | undefined, after: AgentDocument): Promise<void> {
     if (await agents.swap(before, after)) return;
     throw new ToolyardError("conflict", "The agent has just been changed by another request. Try again.");
   }
@@ -29,6 +31,8 @@ export function agentService({ agents, tools, changes }: Registry): RegistryHand
       pins: tool_refs.map(({ tool_id, version }) => ({ tool_id, version })),
       updated_at: now,
     };
+    const action = before ? "agent.updated" : "agent.created";
+    after.outbox = outboxWith(before, newEntry(caller, action, [after._id, after.name], { pins: after.pins }));
     await swap(before, after);
     try {
       // A deletion that looked for agents before this one was written must start over, or has won.
@@ -39,9 +43,7 @@ export function agentService({ agents, tools, changes }: Registry): RegistryHand
       await agents.swap(after, before);
       throw error;
     }
-    await changes.toTools(caller, before ? "agent.updated" : "agent.created", [after._id, after.name], {
-      pins: after.pins,
-    });
+    await outbox.flush("agents", after);
     return document(toAgent(after));
   }
 
@@ -60,9 +62,15 @@ export function agentService({ agents, tools, changes }: Registry): RegistryHand
     ListAgents: async (it) => document((await agents.list(callerOf(it).workspace, it.limit, it.offset)).map(toAgent)),
     async DeleteAgent(it) {
       const agent = await find(it);
-      await swap(agent, undefined);
       // The trail keeps what was deleted, so that it can be made again.
-      await changes.toTools(callerOf(it), "agent.deleted", [agent._id, agent.name], { agent_json: agent.fields_json });
+      const entry = newEntry(callerOf(it), "agent.deleted", [agent._id, agent.name], { agent_json: agent.fields_json });
+      const deleted = {
+        ...agent,
+        revision: agent.revision + 1,
+        outbox: outboxWith(agent, { ...entry, deletes: true }),
+      };
+      await swap(agent, deleted);
+      await outbox.flush("agents", deleted);
       return document(null);
     },
   };

@@ -2,11 +2,10 @@ import type { Agent, AgentFields } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { parseExact } from "@toolyard/exact-json";
 import type { Collection, Db } from "mongodb";
+import type { WithOutbox } from "../audit/outbox.ts";
 import { isDuplicateKey } from "../database/documents.ts";
 
-export interface AgentDocument {
-  _id: string;
-  workspace: string;
+export interface AgentDocument extends WithOutbox {
   name: string;
   owner: string;
   revision: number;

@@ -1,40 +1,24 @@
-import { randomHex } from "@toolyard/jobs";
-import type { Caller, RegistryHandlers } from "@toolyard/rpc";
+import type { RegistryHandlers } from "@toolyard/rpc";
 import type { Collection, Db, Filter } from "mongodb";
 import { insertMissing } from "../database/documents.ts";
 import type { FinishedJob } from "../history/result-feed.ts";
-
-interface AuditDocument {
-  /** Starts with the time, so that it orders the trail. */
-  _id: string;
-  workspace: string;
-  at: Date;
-  action: string;
-  key_id: string;
-  /** The ids and names of what the entry is about. */
-  targets: string[];
-  details: object;
-}
-
-/** Who did something, and in which workspace. */
-export type Actor = Pick<Caller, "id" | "workspace">;
-
-const timePrefix = (milliseconds: number): string => String(Math.max(milliseconds, 0)).padStart(15, "0");
+import { callerOf } from "../registry.ts";
+import { type AuditEntry, newEntry, timePrefix } from "./entries.ts";
+import type { Outbox } from "./outbox.ts";
 
 /** Every change and every run. It holds ids, names, revisions and deleted agents; never code or what a run was given. */
 export class Audit {
-  readonly #entries: Collection<AuditDocument>;
-  #count = 0;
+  readonly #entries: Collection<AuditEntry>;
+  readonly #outbox: Outbox;
 
-  constructor(database: Db) {
+  constructor(database: Db, outbox: Outbox) {
     this.#entries = database.collection("audit");
+    this.#outbox = outbox;
   }
 
-  async record({ id, workspace }: Actor, action: string, targets: string[], details: object = {}): Promise<void> {
-    const at = new Date();
-    // The count orders the entries of one millisecond.
-    const _id = `${timePrefix(at.getTime())}-${String(this.#count++ % 1e6).padStart(6, "0")}${randomHex().slice(0, 8)}`;
-    await this.#entries.insertOne({ _id, workspace, at, action, key_id: id, targets, details });
+  /** For an order that is given on the bus, before it is given. A change of a document goes through its outbox. */
+  record(entries: AuditEntry[]): Promise<void> {
+    return insertMissing(this.#entries, entries);
   }
 
   /** Recording a job again changes nothing. */
@@ -59,14 +43,21 @@ export class Audit {
         details: refusal,
       })),
     );
-    return insertMissing<AuditDocument>(this.#entries, [...entries, ...refusals]);
+    return this.record([...entries, ...refusals]);
   }
 
   service(): RegistryHandlers["audit"] {
     return {
+      RecordOrder: async ({ action, targets, details_json, ...it }) => {
+        const details = JSON.parse(details_json || "{}");
+        await this.record(targets.map((target) => newEntry(callerOf(it), action, [target], details)));
+        return {};
+      },
+
       ListAudit: async ({ caller, limit, after, action, key_id, target, since, until }) => {
+        await this.#outbox.flushAll();
         const before = [after, until === undefined ? "" : timePrefix(until)].filter(Boolean).sort()[0];
-        const filter: Filter<AuditDocument> = {
+        const filter: Filter<AuditEntry> = {
           workspace: caller?.workspace ?? "",
           _id: { $gte: timePrefix(since ?? 0), ...(before && { $lt: before }) },
           ...(action && { action }),

@@ -13,7 +13,8 @@ import type { RegistryHandlers } from "@toolyard/rpc";
 import { formatBytes } from "@toolyard/settings";
 import { objectKeys, type Store } from "@toolyard/store";
 import type { Collection, Db } from "mongodb";
-import type { Audit } from "../audit/audit.ts";
+import { type AuditEntry, newEntry } from "../audit/entries.ts";
+import type { Outbox } from "../audit/outbox.ts";
 import { document } from "../registry.ts";
 import { activeAt, type ContainerDocument, requireFound, toRecord, WITHOUT_ENTRIES } from "./documents.ts";
 import { leaseService } from "./leases.ts";
@@ -24,14 +25,14 @@ export class Containers {
   readonly #containers: Collection<ContainerDocument>;
   readonly #store: Store;
   readonly #bus: Bus;
-  readonly #audit: Audit;
+  readonly #outbox: Outbox;
   readonly #limit: number;
 
-  constructor(database: Db, store: Store, bus: Bus, audit: Audit, limit: number) {
+  constructor(database: Db, store: Store, bus: Bus, outbox: Outbox, limit: number) {
     this.#containers = database.collection("containers");
     this.#store = store;
     this.#bus = bus;
-    this.#audit = audit;
+    this.#outbox = outbox;
     this.#limit = limit;
   }
 
@@ -56,8 +57,8 @@ export class Containers {
       },
 
       DeleteContainer: async (it) => {
-        await this.#remove(await this.#get(it, WITHOUT_ENTRIES));
-        await this.#audit.record({ id: it.key_id, workspace: it.workspace }, "container.deleted", [it.id]);
+        const entry = newEntry({ id: it.key_id, workspace: it.workspace }, "container.deleted", [it.id]);
+        await this.#remove(await this.#get(it, WITHOUT_ENTRIES), [entry]);
         return document(null);
       },
     };
@@ -76,19 +77,18 @@ export class Containers {
     const now = Date.now();
     const _id = `cntr_${orderedHex()}`;
     const times = { created_at: now, last_active_at: now, expires_at: now + settings.idle_minutes * 60_000 };
-    const container = { _id, workspace, ...settings, ...times, epoch: 0, revision: 0, entries: [] };
+    const actor = { id: key_id, workspace };
+    const outbox = [newEntry(actor, "container.created", [_id])];
+    const container = { _id, workspace, ...settings, ...times, epoch: 0, revision: 0, entries: [], outbox };
     // The journal is written in order, so waiting for the audit entry puts both on disk with one flush.
     await this.#containers.insertOne(container, { writeConcern: { w: 1, journal: false } });
     const [running] = await Promise.all([
       // Counted afterwards, so that requests at the same moment cannot all pass.
       this.#containers.countDocuments({ workspace, expires_at: { $gt: now } }),
-      this.#audit.record({ id: key_id, workspace }, "container.created", [_id]),
+      this.#outbox.flush("containers", container),
     ]);
     if (running <= this.#limit) return container;
-    await Promise.all([
-      this.#containers.deleteOne({ _id }),
-      this.#audit.record({ id: key_id, workspace }, "container.refused", [_id]),
-    ]);
+    await this.#remove(container, [newEntry(actor, "container.refused", [_id])]);
     const message = `The workspace has its limit of ${this.#limit} running containers (TOOLYARD_MAX_CONTAINERS). Delete one.`;
     throw new ToolyardError("rate_limited", message, { retryAfterSeconds: 30 });
   }
@@ -140,9 +140,14 @@ export class Containers {
   }
 
   /** It expires first, so that nothing is added meanwhile, and the sweep finishes a removal that fails. */
-  async #remove({ _id: id, workspace }: ContainerDocument): Promise<void> {
-    await this.#containers.updateOne({ _id: id }, { $set: { expires_at: 0, holder: "" } });
+  async #remove({ _id: id, workspace }: ContainerDocument, entries: AuditEntry[] = []): Promise<void> {
+    const expired = await this.#containers.findOneAndUpdate(
+      { _id: id },
+      { $set: { expires_at: 0, holder: "" }, $push: { outbox: { $each: entries } } },
+      { ...WITHOUT_ENTRIES, returnDocument: "after" },
+    );
     await this.#bus.announce(subjects.changed("container"), { workspace, id, is_deleted: true });
+    if (expired) await this.#outbox.flush("containers", expired);
     await this.#store.removeUnder(objectKeys.containerFile(workspace, id, ""));
     await this.#containers.deleteOne({ _id: id });
   }

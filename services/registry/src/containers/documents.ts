@@ -1,9 +1,8 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { ContainerEntry, ContainerRecord, ContainerSettings, HolderWork } from "@toolyard/jobs";
+import type { WithOutbox } from "../audit/outbox.ts";
 
-export interface ContainerDocument extends ContainerSettings {
-  _id: string;
-  workspace: string;
+export interface ContainerDocument extends ContainerSettings, WithOutbox {
   /** Times are in milliseconds since 1970. */
   created_at: number;
   last_active_at: number;

@@ -136,6 +136,16 @@ const migrations: Migration[] = [
     name: "index the audit trail by key",
     apply: (database) => database.collection("audit").createIndex({ workspace: 1, key_id: 1, _id: 1 }),
   },
+  {
+    number: 10,
+    name: "index audit entries that have not reached the trail",
+    apply: (database) =>
+      Promise.all(
+        ["tools", "agents", "secrets", "keys", "files", "containers"].map((name) =>
+          database.collection(name).createIndex({ "outbox._id": 1 }, { sparse: true }),
+        ),
+      ),
+  },
 ];
 
 export async function migrate(database: Db, log: Logger): Promise<void> {

@@ -2,6 +2,8 @@ import { ToolyardError } from "@toolyard/errors";
 import { jobIdOfFile, type Results } from "@toolyard/jobs";
 import { objectKeys, type Store } from "@toolyard/store";
 import type { Collection, Db, Filter } from "mongodb";
+import type { AuditEntry } from "../audit/entries.ts";
+import type { WithOutbox } from "../audit/outbox.ts";
 import { insertMissing, scopedId } from "../database/documents.ts";
 import type { FinishedJob } from "../history/result-feed.ts";
 
@@ -15,10 +17,11 @@ export interface IndexedFile {
   expires_at?: Date | undefined;
 }
 
-interface FileDocument extends IndexedFile {
-  _id: string;
+interface FileDocument extends IndexedFile, WithOutbox {
   /** The document outlives the file, or its job's result, delivered again, would bring the file back. */
   deleted_at?: Date;
+  /** A deleted file's bytes are still to be removed. */
+  has_bytes?: true;
 }
 
 export interface FilePage {
@@ -29,6 +32,8 @@ export interface FilePage {
 }
 
 const DAY_MS = 24 * 3600 * 1000;
+
+const toDocument = (file: IndexedFile): FileDocument => ({ _id: scopedId(file.workspace, file.id), ...file });
 
 /** Which files each workspace has. */
 export class FileIndex {
@@ -42,11 +47,11 @@ export class FileIndex {
     this.#retentionMs = retentionDays * DAY_MS;
   }
 
-  add(files: IndexedFile[]): Promise<void> {
-    return insertMissing(
-      this.#files,
-      files.map((file) => ({ _id: scopedId(file.workspace, file.id), ...file })),
-    );
+  /** Gives the document, whose outbox the caller flushes. */
+  async addUploaded(file: IndexedFile, entry: AuditEntry): Promise<WithOutbox> {
+    const document = { ...toDocument(file), outbox: [entry] };
+    await insertMissing(this.#files, [document]);
+    return document;
   }
 
   addProduced(jobs: FinishedJob[]): Promise<void> {
@@ -61,7 +66,7 @@ export class FileIndex {
         expires_at: new Date(result.finished_at + this.#retentionMs),
       })),
     );
-    return this.add(files);
+    return insertMissing(this.#files, files.map(toDocument));
   }
 
   /** The files in the order asked for. Fails on the first that the workspace does not have. */
@@ -95,8 +100,20 @@ export class FileIndex {
     return { files: files.slice(0, page.limit), hasMore: files.length > page.limit };
   }
 
-  async markDeleted(workspace: string, id: string): Promise<void> {
-    await this.#files.updateOne({ _id: scopedId(workspace, id) }, { $set: { deleted_at: new Date() } });
+  /** Gives the document, whose outbox the caller flushes; or null if another request came first. */
+  markDeleted(workspace: string, id: string, entry: AuditEntry): Promise<WithOutbox | null> {
+    return this.#files.findOneAndUpdate(
+      { _id: scopedId(workspace, id), deleted_at: { $exists: false } },
+      { $set: { deleted_at: entry.at, has_bytes: true }, $push: { outbox: entry } },
+      { returnDocument: "after" },
+    );
+  }
+
+  /** For a file that is marked as deleted. If this fails, the sweep does it. */
+  async removeBytes(store: Store, workspace: string, id: string): Promise<void> {
+    await store.remove(objectKeys.file(workspace, id));
+    const writeConcern = { w: 1, journal: false };
+    await this.#files.updateOne({ _id: scopedId(workspace, id) }, { $unset: { has_bytes: true } }, { writeConcern });
   }
 
   /** The bytes go first, so that a sweep that is cut short leaves none without its record. */
@@ -105,6 +122,8 @@ export class FileIndex {
       await store.remove(objectKeys.file(workspace, id));
       await this.#files.deleteOne({ _id });
     }
+    for await (const { workspace, id } of this.#files.find({ deleted_at: { $exists: true }, has_bytes: true }))
+      await this.removeBytes(store, workspace, id);
     // By then the job's result, which could bring the file back, has left the bus.
     await this.#files.deleteMany({ deleted_at: { $lt: new Date(Date.now() - 2 * DAY_MS) } });
   }

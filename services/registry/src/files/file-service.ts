@@ -1,10 +1,11 @@
 import type { FileRecord, RegistryHandlers } from "@toolyard/rpc";
-import { objectKeys, type Store } from "@toolyard/store";
-import type { Audit } from "../audit/audit.ts";
+import type { Store } from "@toolyard/store";
+import { newEntry } from "../audit/entries.ts";
+import type { Outbox } from "../audit/outbox.ts";
 import { toSeconds } from "../database/documents.ts";
 import type { FileIndex, IndexedFile } from "./file-index.ts";
 
-export function fileService(index: FileIndex, store: Store, audit: Audit): RegistryHandlers["files"] {
+export function fileService(index: FileIndex, store: Store, outbox: Outbox): RegistryHandlers["files"] {
   return {
     async GetFiles({ workspace, ids }) {
       return { files: (await index.get(workspace, ids)).map(toRecord) };
@@ -14,8 +15,8 @@ export function fileService(index: FileIndex, store: Store, audit: Audit): Regis
       const created_at = new Date();
       const expires_at = lifetime === undefined ? undefined : new Date(created_at.getTime() + lifetime * 1000);
       const file = { workspace, id, filename, bytes, purpose, created_at, expires_at };
-      await index.add([file]);
-      await audit.record({ id: by_key_id, workspace }, "file.uploaded", [id], { bytes });
+      const entry = newEntry({ id: by_key_id, workspace }, "file.uploaded", [id], { bytes });
+      await outbox.flush("files", await index.addUploaded(file, entry));
       return toRecord(file);
     },
 
@@ -26,10 +27,14 @@ export function fileService(index: FileIndex, store: Store, audit: Audit): Regis
 
     async DeleteFile({ workspace, id, by_key_id }) {
       await index.get(workspace, [id]);
-      // The bytes go first: if either step fails, the file is still listed and can be deleted again.
-      await store.remove(objectKeys.file(workspace, id));
-      await index.markDeleted(workspace, id);
-      await audit.record({ id: by_key_id, workspace }, "file.deleted", [id]);
+      const deleted = await index.markDeleted(
+        workspace,
+        id,
+        newEntry({ id: by_key_id, workspace }, "file.deleted", [id]),
+      );
+      if (deleted) await outbox.flush("files", deleted);
+      // The file is gone for every caller, and the sweep removes bytes that the store would not give up now.
+      await index.removeBytes(store, workspace, id).catch(() => {});
       return {};
     },
   };

@@ -3,15 +3,15 @@ import { ToolyardError } from "@toolyard/errors";
 import { type Bus, randomHex, subjects } from "@toolyard/jobs";
 import { DEFAULT_WORKSPACE, hashKey, type KeyReach, type KeyRecord, type RegistryHandlers } from "@toolyard/rpc";
 import type { Collection, Db, Filter } from "mongodb";
-import type { Changes } from "../audit/changes.ts";
+import { inBothTrails, newEntry } from "../audit/entries.ts";
+import type { Outbox, WithOutbox } from "../audit/outbox.ts";
 import { toSeconds } from "../database/documents.ts";
+import { callerOf } from "../registry.ts";
 import type { ConfiguredKey } from "./configured-keys.ts";
 
-interface KeyDocument {
-  _id: string;
+interface KeyDocument extends WithOutbox {
   hash: string;
   name: string;
-  workspace: string;
   owner: string;
   scopes: string[];
   created_at: Date;
@@ -28,7 +28,7 @@ export interface Keys {
   find(workspace: string, id: string): Promise<KeyRecord>;
 }
 
-export async function openKeys(database: Db, bus: Bus, changes: Changes, configured: ConfiguredKey[]): Promise<Keys> {
+export async function openKeys(database: Db, bus: Bus, outbox: Outbox, configured: ConfiguredKey[]): Promise<Keys> {
   const keys = database.collection<KeyDocument>("keys");
   await Promise.all(configured.map((key) => register(keys, key)));
   // Gateways may remember a key that has just left the settings.
@@ -55,7 +55,8 @@ export async function openKeys(database: Db, bus: Bus, changes: Changes, configu
       return toRecord(key);
     },
 
-    async CreateKey({ name, workspace, owner, scopes, expires_at, by_key_id }) {
+    async CreateKey({ name, workspace, owner, scopes, expires_at, ...it }) {
+      const caller = callerOf(it);
       const id = newKeyId();
       const secret = `ty-${randomBytes(32).toString("hex")}`;
       const key: KeyDocument = {
@@ -68,8 +69,10 @@ export async function openKeys(database: Db, bus: Bus, changes: Changes, configu
         created_at: new Date(),
         expires_at: expires_at === undefined ? undefined : new Date(expires_at * 1000),
       };
+      const entry = newEntry({ id: caller.id, workspace }, "key.created", [id, name], { owner: key.owner, scopes });
+      key.outbox = inBothTrails(entry, caller.workspace);
       await keys.insertOne(key);
-      await changes.toKeys({ id: by_key_id, workspace }, "key.created", [id, name], { owner: key.owner, scopes });
+      await outbox.flush("keys", key);
       return { key: toRecord(key), secret };
     },
 
@@ -77,14 +80,20 @@ export async function openKeys(database: Db, bus: Bus, changes: Changes, configu
       return { keys: await keys.find(within(reach)).sort({ created_at: -1 }).map(toRecord).toArray() };
     },
 
-    async RevokeKey({ reach, id, by_key_id }) {
+    async RevokeKey({ reach, id, ...it }) {
+      const caller = callerOf(it);
       const key = await keys.findOne({ ...within(reach), _id: id });
       if (!key) throw new ToolyardError("not_found", `No key has the id "${id}".`, { param: "id" });
       if (key.setting) {
         throw new ToolyardError("conflict", `This key is set in ${key.setting}. Remove it there and restart Toolyard.`);
       }
-      await keys.updateOne({ _id: id }, { $set: { revoked_at: new Date() } });
-      await changes.toKeys({ id: by_key_id, workspace: key.workspace }, "key.revoked", [id, key.name]);
+      const entry = newEntry({ id: caller.id, workspace: key.workspace }, "key.revoked", [id, key.name]);
+      const revoked = await keys.findOneAndUpdate(
+        { _id: id, revoked_at: { $exists: false } },
+        { $set: { revoked_at: entry.at }, $push: { outbox: { $each: inBothTrails(entry, caller.workspace) } } },
+        { returnDocument: "after" },
+      );
+      if (revoked) await outbox.flush("keys", revoked);
       return toRecord(key);
     },
   };

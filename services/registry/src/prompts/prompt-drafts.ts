@@ -17,7 +17,7 @@ const POLL_MS = 25;
 /** An upload waits this long for a service to take its draft. */
 const PICK_UP_MS = 15_000;
 
-const isOpen = ({ status }: PromptOutcome): boolean => status === "queued" || status === "running";
+export const isOpen = ({ status }: PromptOutcome): boolean => status === "queued" || status === "running";
 
 /** The state of prompt drafts. One that has ended never changes again. */
 export class PromptDrafts {

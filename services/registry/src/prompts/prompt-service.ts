@@ -2,10 +2,13 @@ import { promptOutcomeSchema } from "@toolyard/prompts";
 import type { RegistryHandlers } from "@toolyard/rpc";
 import { readSource } from "@toolyard/sources";
 import type { UploadOptions } from "@toolyard/tools";
+import type { Audit } from "../audit/audit.ts";
+import { newEntry } from "../audit/entries.ts";
 import { soleTarget } from "../general/targets.ts";
 import { callerOf, document, type Registry } from "../registry.ts";
+import { isOpen } from "./prompt-drafts.ts";
 
-export function promptService({ prompts, objects, limits }: Registry): RegistryHandlers["prompts"] {
+export function promptService({ prompts, objects, limits }: Registry, audit: Audit): RegistryHandlers["prompts"] {
   return {
     async CreatePromptDraft(request) {
       const caller = callerOf(request);
@@ -16,7 +19,12 @@ export function promptService({ prompts, objects, limits }: Registry): RegistryH
       return document(await prompts.create(caller, { upload, target, description }));
     },
     GetPromptDraft: async (it) => document(await prompts.get(callerOf(it).workspace, it.id)),
-    CancelPromptDraft: async (it) => document(await prompts.cancel(callerOf(it).workspace, it.id)),
+    async CancelPromptDraft({ id, ...it }) {
+      const caller = callerOf(it);
+      if (isOpen(await prompts.get(caller.workspace, id)))
+        await audit.record([newEntry(caller, "prompt_draft.cancelled", [id])]);
+      return document(await prompts.cancel(caller.workspace, id));
+    },
     StartPromptDraft: async ({ workspace, id }) => document(await prompts.start(workspace, id)),
 
     async FinishPromptDraft({ workspace, id, outcome_json }) {

@@ -2,7 +2,7 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
 import type { Registry } from "../registry.ts";
 import type { ToolDocument } from "./documents.ts";
-import { noted } from "./noted.ts";
+import { changeNoted } from "./noted.ts";
 
 export const RESTORABLE_MS = 30 * 24 * 3600 * 1000;
 
@@ -11,7 +11,7 @@ export async function deleteTool(registry: Registry, caller: Caller, id: string)
     await registry.agents.refuseIfAttached(_id);
     return { deleted_at: new Date(), taken_name: undefined };
   };
-  return noted(registry, caller, "tool.deleted", await registry.tools.change(caller.workspace, id, change));
+  return changeNoted(registry, caller, id, change, () => [["tool.deleted"]]);
 }
 
 export async function restoreTool(registry: Registry, caller: Caller, id: string): Promise<ToolDocument> {
@@ -19,10 +19,5 @@ export async function restoreTool(registry: Registry, caller: Caller, id: string
     if (Date.now() - Number(deleted_at) < RESTORABLE_MS) return { deleted_at: undefined, taken_name: name };
     throw new ToolyardError("not_found", `The tool "${name}" was deleted more than 30 days ago.`);
   };
-  return noted(
-    registry,
-    caller,
-    "tool.restored",
-    await registry.tools.change(caller.workspace, id, change, { deleted: true }),
-  );
+  return changeNoted(registry, caller, id, change, () => [["tool.restored"]], { deleted: true });
 }

@@ -6,6 +6,7 @@ import type { Entry, Problem } from "@toolyard/jobs";
 import type { Importable } from "@toolyard/prompts";
 import { objectKeys } from "@toolyard/store";
 import type { RunStatus, ToolType } from "@toolyard/tools";
+import type { WithOutbox } from "../audit/outbox.ts";
 import type { Environment } from "../objects/stored-objects.ts";
 
 /** Someone's consent that this code may read a secret. It holds if they own the secret or were an admin. */
@@ -56,9 +57,7 @@ export interface VersionDocument {
   vault_names: string[];
 }
 
-export interface ToolDocument {
-  _id: string;
-  workspace: string;
+export interface ToolDocument extends WithOutbox {
   name: string;
   /** The name, until the tool is deleted. A unique index is on this. */
   taken_name?: string | undefined;

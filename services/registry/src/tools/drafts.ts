@@ -7,8 +7,9 @@ import { type Built, buildHash, type Content, contentHash, requireRevision, type
 import { checkGates } from "./gates.ts";
 import { grantsAfterEdit } from "./grants.ts";
 import { networkAfter, requireRightToEdit } from "./network.ts";
-import { noted } from "./noted.ts";
+import { changeNoted, type Note, toolEntry } from "./noted.ts";
 import { publication } from "./publishing.ts";
+import type { Change } from "./tool-store.ts";
 
 const EMPTY: Content = {
   description: "",
@@ -64,8 +65,10 @@ export async function createTool(
   const draft = { ...EMPTY, ...(await contentFrom(registry, workspace, { code_src: "", ...fields }, prepared)) };
   requireDeclared(fields.secret_aliases, draft);
   const now = new Date();
+  const _id = randomUUID();
+  const details = { declared_secrets: draft.declared_secrets, network: fields.network };
   const tool = await registry.tools.insert({
-    _id: randomUUID(),
+    _id,
     workspace,
     name: fields.name,
     taken_name: fields.name,
@@ -83,11 +86,10 @@ export async function createTool(
     published_count: 0,
     created_at: now,
     updated_at: now,
+    outbox: [toolEntry(caller, { _id, name: fields.name, revision: 1 }, ["tool.created", details])],
   });
-  return noted(registry, caller, "tool.created", tool, {
-    declared_secrets: draft.declared_secrets,
-    network: fields.network,
-  });
+  await registry.outbox.flush("tools", tool);
+  return tool;
 }
 
 /** A draft that `publishes` goes live in the same write, so that no edit or rollback can come between. */
@@ -101,7 +103,7 @@ export async function updateTool(
 ): Promise<ToolDocument> {
   const changed = await contentFrom(registry, caller.workspace, fields, prepared);
   let published: Partial<ToolDocument> | undefined;
-  const updated = await registry.tools.change(caller.workspace, id, async (tool) => {
+  const change: Change = async (tool) => {
     requireRevision(tool, fields.expected_revision);
     const {
       name = tool.name,
@@ -130,11 +132,13 @@ export async function updateTool(
     const next = { ...tool, ...written };
     published = publishes?.(tool) ? publication(next, await checkGates(registry.vault, next), caller) : undefined;
     return { ...written, ...published };
-  });
+  };
   const { expected_revision: _, ...edits } = fields;
   const sent = Object.entries(edits).flatMap(([name, value]) => (value === undefined ? [] : name));
-  await noted(registry, caller, "tool.updated", updated, { fields: sent, network: fields.network });
-  return published ? noted(registry, caller, "tool.published", updated, { version: updated.live_version }) : updated;
+  return changeNoted(registry, caller, id, change, ({ live_version: version }) => {
+    const updated: Note = ["tool.updated", { fields: sent, network: fields.network }];
+    return published ? [updated, ["tool.published", { version }]] : [updated];
+  });
 }
 
 function requireDeclared(aliases: ToolChanges["secret_aliases"], { declared_secrets }: Content): void {
@@ -152,7 +156,7 @@ export async function restoreDraft(
   number: number,
   rebuilt?: Built,
 ): Promise<ToolDocument> {
-  const restored = await registry.tools.change(caller.workspace, id, async (tool) => {
+  const change: Change = async (tool) => {
     const { content, built, grants } = await registry.tools.version(tool, number);
     return {
       ...(await edited(registry, caller, tool, content)),
@@ -160,8 +164,8 @@ export async function restoreDraft(
       build: { ...(rebuilt ?? built), hash: buildHash(content) },
       proven_hash: contentHash(content),
     };
-  });
-  return noted(registry, caller, "tool.draft_restored", restored, { version: number });
+  };
+  return changeNoted(registry, caller, id, change, () => [["tool.draft_restored", { version: number }]]);
 }
 
 async function edited(

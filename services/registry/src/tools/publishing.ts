@@ -4,7 +4,8 @@ import type { Gates, PublishResult } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import { referencesOf, requireRevision, type ToolDocument, type VersionDocument } from "./documents.ts";
 import { checkGates, failedGates, isPublished } from "./gates.ts";
-import { noted } from "./noted.ts";
+import { changeNoted } from "./noted.ts";
+import type { Change } from "./tool-store.ts";
 
 /** The gates are checked on the very draft that the write replaces, so an edit in between cannot skip one. */
 export async function publishTool(
@@ -14,15 +15,17 @@ export async function publishTool(
   expectedRevision?: number,
 ): Promise<PublishResult> {
   let checks = {} as Gates;
-  const tool = await registry.tools.change(caller.workspace, id, async (current) => {
+  const change: Change = async (current) => {
     requireRevision(current, expectedRevision);
     checks = await checkGates(registry.vault, current);
     return publication(current, checks, caller);
-  });
+  };
+  const tool = await changeNoted(registry, caller, id, change, (it) => [
+    ["tool.published", { version: it.live_version }],
+  ]);
   const failed = failedGates(checks);
   if (failed.length > 0)
     return { published: false, version_number: null, checks, detail: `Failed gates: ${failed.join("; ")}` };
-  await noted(registry, caller, "tool.published", tool, { version: tool.live_version });
   return { published: true, version_number: tool.live_version ?? null, checks };
 }
 
@@ -61,10 +64,10 @@ export async function makeVersionLive(
   id: string,
   number: number,
 ): Promise<ToolDocument> {
-  const tool = await registry.tools.change(caller.workspace, id, async (current) => ({
+  const change: Change = async (current) => ({
     live_version: (await registry.tools.version(current, number)).number,
-  }));
-  return noted(registry, caller, "tool.rolled_back", tool, { version: number });
+  });
+  return changeNoted(registry, caller, id, change, () => [["tool.rolled_back", { version: number }]]);
 }
 
 export async function deleteVersion(
@@ -73,7 +76,7 @@ export async function deleteVersion(
   id: string,
   number: number,
 ): Promise<ToolDocument> {
-  const tool = await registry.tools.change(caller.workspace, id, async (current) => {
+  const change: Change = async (current) => {
     await registry.tools.version(current, number);
     await registry.agents.refuseIfAttached(current._id, number);
     if (number === current.live_version) {
@@ -81,7 +84,8 @@ export async function deleteVersion(
     }
     const newest = current.newest?.number === number ? { newest: undefined } : {};
     return { ...newest, deleted_versions: [...(current.deleted_versions ?? []), number] };
-  });
+  };
+  const tool = await changeNoted(registry, caller, id, change, () => [["tool.version_deleted", { version: number }]]);
   await registry.tools.dropVersion(tool, number);
-  return noted(registry, caller, "tool.version_deleted", tool, { version: number });
+  return tool;
 }

@@ -16,7 +16,7 @@ export interface ToolPage {
 }
 
 /** Gives the fields to change, or nothing. It is asked again if another write came first. */
-type Change = (tool: ToolDocument) => Promise<Partial<ToolDocument> | undefined>;
+export type Change = (tool: ToolDocument) => Promise<Partial<ToolDocument> | undefined>;
 
 const MAX_TRIES = 50;
 

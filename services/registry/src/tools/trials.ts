@@ -7,7 +7,8 @@ import { runResultJson, toRunResult } from "@toolyard/tools";
 import type { Environment } from "../objects/stored-objects.ts";
 import type { Registry } from "../registry.ts";
 import { buildHash, contentHash, currentBuild, type ToolDocument } from "./documents.ts";
-import { noted } from "./noted.ts";
+import { changeNoted } from "./noted.ts";
+import type { Change } from "./tool-store.ts";
 
 export interface BuildOutcome {
   tool: ToolDocument;
@@ -42,11 +43,12 @@ export async function buildTool(registry: Registry, caller: Caller, id: string, 
     argument_schema_json: JSON.stringify(value.argument_schema),
     output_schema_json: JSON.stringify(value.output_schema),
   };
-  const tool = await tools.change(caller.workspace, _id, async (current) => {
-    if (buildHash(current.draft) !== hash) return undefined;
+  const change: Change = async (current) => {
+    if (buildHash(current.draft) !== hash) return {};
     return problem ? { failed_build: { ...problem, hash } } : { build, failed_build: undefined };
-  });
-  await noted(registry, caller, "tool.built", tool, { succeeded: !problem, execution_id: job.id });
+  };
+  const details = { succeeded: !problem, execution_id: job.id };
+  const tool = await changeNoted(registry, caller, _id, change, () => [["tool.built", details]]);
   return { tool, problem, log };
 }
 

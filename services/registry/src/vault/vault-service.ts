@@ -5,7 +5,7 @@ import type { SecretDocument } from "./vault.ts";
 
 const MOST_NAMED_USES = 5;
 
-export function vaultService({ vault, tools, changes }: Registry): RegistryHandlers["vault"] {
+export function vaultService({ vault, tools, outbox }: Registry): RegistryHandlers["vault"] {
   const toRecord = (secret: SecretDocument): SecretRecord => ({
     id: secret._id,
     name: secret.name,
@@ -28,24 +28,20 @@ export function vaultService({ vault, tools, changes }: Registry): RegistryHandl
     throw new ToolyardError("forbidden", `Only its owner (${secret.owner}) or an admin can change ${name}.`);
   }
 
-  async function changed(caller: Caller, action: string, secret: SecretDocument): Promise<SecretRecord> {
-    await changes.toTools(caller, action, [secret._id, secret.name], { kind: secret.kind, revision: secret.revision });
+  async function changed(secret: SecretDocument): Promise<SecretRecord> {
+    await outbox.flush("secrets", secret);
     return toRecord(secret);
   }
 
   return {
     async CreateSecret(request) {
       const caller = callerOf(request);
-      return changed(caller, "secret.created", await vault.create(caller, request.name, request.kind, request));
+      return changed(await vault.create(caller, request.name, request.kind, request));
     },
 
     async UpdateSecret(request) {
       const caller = callerOf(request);
-      return changed(
-        caller,
-        "secret.updated",
-        await vault.update(caller, await findOwn(caller, request.name), request),
-      );
+      return changed(await vault.update(caller, await findOwn(caller, request.name), request));
     },
 
     async GetSecret(request) {
@@ -69,8 +65,7 @@ export function vaultService({ vault, tools, changes }: Registry): RegistryHandl
           `${secret.name} is in use by ${uses.slice(0, MOST_NAMED_USES).join(", ")}${more}.`,
         );
       }
-      await vault.remove(secret);
-      return changed(caller, "secret.deleted", secret);
+      return changed(await vault.remove(caller, secret));
     },
 
     async ListReferences(request) {

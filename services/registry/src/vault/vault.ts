@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto";
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
 import type { Collection, Db } from "mongodb";
+import { type AuditEntry, newEntry } from "../audit/entries.ts";
+import type { WithOutbox } from "../audit/outbox.ts";
 import { isDuplicateKey } from "../database/documents.ts";
 import type { Cipher, Sealed } from "./cipher.ts";
 
-export interface SecretDocument {
-  _id: string;
-  workspace: string;
+export interface SecretDocument extends WithOutbox {
   name: string;
   kind: string;
   description: string;
@@ -31,7 +31,10 @@ export interface SecretChanges {
 const contextOf = ({ workspace, name, kind }: Pick<SecretDocument, "workspace" | "name" | "kind">): string =>
   `${workspace}/${name}/${kind}`;
 
-/** Secrets and variables, encrypted at rest. */
+const entryOf = (caller: Caller, action: string, { _id, name, kind, revision }: SecretDocument): AuditEntry =>
+  newEntry(caller, action, [_id, name], { kind, revision });
+
+/** Secrets and variables, encrypted at rest. A change gives the new document, whose outbox the caller flushes. */
 export class Vault {
   readonly #secrets: Collection<SecretDocument>;
   readonly #cipher: Cipher;
@@ -77,12 +80,8 @@ export class Vault {
     return (await this.#secrets.findOne({ workspace, name })) ?? notFound(name);
   }
 
-  async create(
-    { workspace, owner }: Caller,
-    name: string,
-    kind: string,
-    given: SecretChanges,
-  ): Promise<SecretDocument> {
+  async create(caller: Caller, name: string, kind: string, given: SecretChanges): Promise<SecretDocument> {
+    const { workspace, owner } = caller;
     const now = new Date();
     const secret: SecretDocument = {
       _id: randomUUID(),
@@ -98,6 +97,7 @@ export class Vault {
       created_at: now,
       updated_at: now,
     };
+    secret.outbox = [entryOf(caller, "secret.created", secret)];
     await this.#secrets.insertOne(secret).catch((error: unknown) => {
       if (!isDuplicateKey(error)) throw error;
       throw new ToolyardError("conflict", `A secret or variable named '${name}' exists already.`, { param: "name" });
@@ -112,16 +112,27 @@ export class Vault {
       sealed: this.#cipher.seal(value, contextOf(secret)),
       rotated: { by: caller.owner, at: now },
     };
+    const revision = secret.revision + (rotation ? 1 : 0);
     const updated = await this.#secrets.findOneAndUpdate(
-      { _id: secret._id },
-      { $set: { description, label, is_shared, updated_at: now, ...rotation }, $inc: { revision: rotation ? 1 : 0 } },
+      // The entry names the revision, so the write holds only if no rotation came between.
+      { _id: secret._id, revision: secret.revision },
+      {
+        $set: { description, label, is_shared, updated_at: now, revision, ...rotation },
+        $push: { outbox: entryOf(caller, "secret.updated", { ...secret, revision }) },
+      },
       { returnDocument: "after" },
     );
-    return updated ?? notFound(secret.name);
+    if (updated) return updated;
+    return this.update(caller, (await this.#secrets.findOne({ _id: secret._id })) ?? notFound(secret.name), given);
   }
 
-  async remove(secret: SecretDocument): Promise<void> {
-    await this.#secrets.deleteOne({ _id: secret._id });
+  async remove(caller: Caller, secret: SecretDocument): Promise<SecretDocument> {
+    const removed = await this.#secrets.findOneAndUpdate(
+      { _id: secret._id },
+      { $push: { outbox: { ...entryOf(caller, "secret.deleted", secret), deletes: true } } },
+      { returnDocument: "after" },
+    );
+    return removed ?? notFound(secret.name);
   }
 }
 

@@ -5,6 +5,7 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Environment } from "@toolyard/settings";
 import { pack, unpack } from "./backup-archive.ts";
 import { CONNECTIONS_FILE, DataFolder, dataFolderPath, MASTER_KEY_FILE, PASSWORDS_FILE } from "./data-folder.ts";
+import { flushFolder } from "./flush.ts";
 
 /** Inside the data folder, which may be a volume of its own. The next restore clears what a killed one left. */
 const UNPACKING = ".restoring";
@@ -32,6 +33,7 @@ export async function backup(file: string, environment: Environment, signal: Abo
     await pack(folder.path, entries, draft, signal);
     if (existsSync(file)) throw new Error("it has appeared meanwhile");
     await rename(draft, file);
+    await flushFolder(destination);
   } catch (cause) {
     throw new ToolyardError("invalid_request", `Cannot back up to ${file}: ${(cause as Error).message}.`, { cause });
   }

@@ -14,11 +14,12 @@ import {
   writeFile,
 } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import { ToolyardError } from "@toolyard/errors";
 import { tryLock } from "@toolyard/locks";
 import type { Environment } from "@toolyard/settings";
+import { flushFileSystem, flushFolder } from "./flush.ts";
 
 export const ADMIN_KEY_FILE = "admin-key";
 export const PASSWORDS_FILE = "passwords.env";
@@ -34,10 +35,11 @@ export function newPassword(): string {
   return randomBytes(24).toString("hex");
 }
 
-/** A crash leaves the old content or the new, never a part. */
+/** A crash leaves the old content or the new, never a part. Once this resolves, a power cut leaves the new. */
 export async function writePrivately(file: string, content: string): Promise<string> {
   await writeFile(`${file}.new`, content, { mode: 0o600, flush: true });
   await rename(`${file}.new`, file);
+  await flushFolder(dirname(file));
   return file;
 }
 
@@ -66,6 +68,8 @@ export class DataFolder implements Disposable {
 
   /** Moves a subfolder's entries up into this one. If that is cut short, the next `open` finishes it. */
   async takeOver(subfolder: string): Promise<void> {
+    // Otherwise a power cut could leave the new name on files that are still empty.
+    await flushFileSystem(subfolder);
     await rename(subfolder, join(this.path, ARRIVALS));
     await this.#takeArrivals();
   }
@@ -75,6 +79,7 @@ export class DataFolder implements Disposable {
     if (!existsSync(arrivals)) return this;
     for (const name of await readdir(arrivals)) await rename(join(arrivals, name), join(this.path, name));
     await rmdir(arrivals);
+    await flushFolder(this.path);
     return this;
   }
 

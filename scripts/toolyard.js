@@ -31,5 +31,6 @@ if (clientRoot) {
   await import(join(clientRoot, MAIN));
 } else {
   if (isClient) process.env.NODE_COMPILE_CACHE ??= compiled;
-  await launch("node", (root) => [join(root, MAIN), ...args], { withConsole: !isClient });
+  const withNats = args[0] === "up" && !process.env.TOOLYARD_NATS_URL;
+  await launch("node", (root) => [join(root, MAIN), ...args], { withConsole: !isClient, withNats });
 }

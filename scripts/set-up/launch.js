@@ -3,6 +3,7 @@ import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { cacheFolder } from "./cache.js";
 import { ensureConsole } from "./console.js";
+import { ensureNatsServer } from "./nats-server.js";
 import { ensurePackages } from "./packages.js";
 import { findProgram, run, SetUpError } from "./programs.js";
 import { ensureRuntime } from "./runtime.js";
@@ -14,10 +15,10 @@ export const ROOT = resolve(fileURLToPath(import.meta.url), "../../..");
  * Installs whatever is missing.
  *
  * @param {string} root
- * @param {{ withConsole?: boolean }} options
+ * @param {{ withConsole?: boolean, withNats?: boolean }} options
  * @returns {Promise<NodeJS.ProcessEnv>} the environment in which Toolyard and its tests run
  */
-export async function setUp(root = ROOT, { withConsole = true } = {}) {
+export async function setUp(root = ROOT, { withConsole = true, withNats = true } = {}) {
   if (process.platform !== "linux") {
     throw new SetUpError("Toolyard's sandbox needs Linux. Run it in a Linux virtual machine, or in WSL 2.");
   }
@@ -29,6 +30,7 @@ export async function setUp(root = ROOT, { withConsole = true } = {}) {
     ...process.env,
     TOOLYARD_CACHE: cache,
     TOOLYARD_RUNTIME: runtime,
+    TOOLYARD_NATS_SERVER: process.env.TOOLYARD_NATS_SERVER || (withNats ? await ensureNatsServer(cache) : undefined),
     PATH: [join(runtime, "bin"), process.env.PATH].join(delimiter),
   };
   await ensurePackages(root, environment);

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { expect } from "vitest";
-import { ensureDebianPackages } from "../../apps/cli/src/local-servers/debian.ts";
 import { setUp } from "../../scripts/set-up/launch.js";
 import { findProgram } from "../../scripts/set-up/programs.js";
+import { ensureDebianPackages } from "./debian.ts";
 
 const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
 

@@ -7,7 +7,6 @@ import { parseSettings } from "@toolyard/settings";
 import { statusSettings } from "@toolyard/telemetry";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { findNatsServer } from "../../apps/cli/src/local-servers/nats-program.ts";
 import { services } from "../../apps/cli/src/services.ts";
 import { logSettings } from "../../apps/cli/src/settings.ts";
 import { ROOT, setUp } from "../../scripts/set-up/launch.js";
@@ -91,7 +90,7 @@ describe("Compose", async () => {
     await using data = await temporaryFolder();
     const port = await freePort();
     const args = ["--config=deploy/nats.conf", `--store_dir=${data.path}`, "--addr=127.0.0.1", `--port=${port}`];
-    const program = await findNatsServer((await setUp()).TOOLYARD_CACHE);
+    const program = (await setUp()).TOOLYARD_NATS_SERVER;
     await using _nats = await spawnToolyard([program, ...args], containers.nats.environment);
     await until(() => isListening(port));
     const servers = `127.0.0.1:${port}`;

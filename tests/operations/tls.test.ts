@@ -5,7 +5,6 @@ import { credentials, makeGenericClientConstructor } from "@grpc/grpc-js";
 import { freePort, isListening } from "@toolyard/cli";
 import { service as healthService } from "grpc-health-check";
 import { expect, test } from "vitest";
-import { findNatsServer } from "../../apps/cli/src/local-servers/nats-program.ts";
 import { setUp } from "../../scripts/set-up/launch.js";
 import { download, fenced, makeCertificate, runCode, startStack, temporaryFolder, until } from "../support/index.ts";
 
@@ -31,7 +30,7 @@ test("every wire can use TLS with a private authority", async () => {
   };
   const password = "a-password-for-the-test";
   const [nats, mongo, minio] = await Promise.all([
-    serve(await findNatsServer((await setUp()).TOOLYARD_CACHE), (port) =>
+    serve((await setUp()).TOOLYARD_NATS_SERVER, (port) =>
       `-a 127.0.0.1 -p ${port} -js -sd ${path("nats")} --user u --pass ${password} --tls --tlscert ${cert} --tlskey ${key}`.split(
         " ",
       ),

@@ -63,15 +63,14 @@ async function planCluster(program: string, single: LocalServer, folder: DataFol
   });
 }
 
-/** The servers, and each service apart from the others, as in production. NATS_CLUSTER_SERVER makes NATS a cluster. */
+/** The servers, and each service apart from the others, as in production. NATS_CLUSTER=1 makes NATS a cluster. */
 export async function startFleet({ executors = 2, gateways = 2, registries = 1, settings = {} as Settings } = {}) {
   await using resources = new AsyncDisposableStack();
-  const { TOOLYARD_RUNTIME: runtime = "", TOOLYARD_CACHE: cache = "" } = await setUp();
+  const { TOOLYARD_RUNTIME: runtime = "", TOOLYARD_NATS_SERVER: natsServer = "" } = await setUp();
   const folder = resources.use(await DataFolder.open(resources.use(await temporaryFolder()).path));
-  const planned = await planLocalServers({}, { folder, runtime, cache });
+  const planned = await planLocalServers({}, { folder, runtime, natsServer });
   const [nats, mongo, minio] = planned as [LocalServer, LocalServer, LocalServer];
-  const cluster = process.env.NATS_CLUSTER_SERVER;
-  const natsNodes = cluster ? await planCluster(cluster, nats, folder) : [nats];
+  const natsNodes = process.env.NATS_CLUSTER ? await planCluster(natsServer, nats, folder) : [nats];
   const servers = [...natsNodes, mongo, minio].map((server) => resources.use(server));
   await Promise.all(servers.map((server) => server.start()));
 

@@ -11,7 +11,7 @@ export const TOOLYARD = ["node", join(ROOT, "apps/cli/src/main.ts")];
 const READY_TIMEOUT_MS = 600_000;
 
 /** A developer's own settings must not point a test at real data. */
-const OWN_SETTING = /^(H2OGPT_|OTEL_|TOOLYARD_(?!CACHE$|RUNTIME$|CONSOLE_FOLDER$))/;
+const OWN_SETTING = /^(H2OGPT_|OTEL_|TOOLYARD_(?!CACHE$|RUNTIME$|NATS_SERVER$|CONSOLE_FOLDER$))/;
 
 export type Settings = Record<string, string | undefined>;
 

@@ -1,10 +1,15 @@
+import { setTimeout } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { ToolyardError } from "@toolyard/errors";
+import type { Logger } from "@toolyard/logging";
 
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** One Ctrl-C arrives several times: from the terminal, and again from npm and the launcher. */
 export const ECHO_MS = 3000;
+
+/** What a service may take to stop, beyond the time for which it lets its work finish. */
+const STOP_ALLOWANCE_SECONDS = 30;
 
 let hasStarted = false;
 let isStopping = false;
@@ -33,6 +38,16 @@ export async function runUntilStopped(start: (resources: AsyncDisposableStack) =
   await Promise.race([stopped, running]).catch(report);
   await resources.disposeAsync().catch(report);
   process.exit();
+}
+
+/** Stops a service, but does not wait for ever on one whose server does not answer. Its jobs come again. */
+export async function stopInTime(service: AsyncDisposable, settings: object, log: Logger): Promise<void> {
+  const [, drainSeconds = 0] = Object.entries(settings).find(([name]) => name.endsWith("_DRAIN_SECONDS")) ?? [];
+  const seconds = drainSeconds + STOP_ALLOWANCE_SECONDS;
+  const isLate = await Promise.race([service[Symbol.asyncDispose](), setTimeout(seconds * 1000, true)]);
+  if (!isLate) return;
+  log.error(`did not stop within ${seconds} s; leaving it`);
+  process.exitCode = 1;
 }
 
 /** Runs a command that ends by itself. A signal aborts it, and it still cleans up. */

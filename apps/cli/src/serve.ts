@@ -1,5 +1,6 @@
 import { createLogger } from "@toolyard/logging";
 import { type Environment, parseSettings } from "@toolyard/settings";
+import { stopInTime } from "./lifecycle.ts";
 import { type Service, type ServiceName, services } from "./services.ts";
 import { logSettings } from "./settings.ts";
 import { openTelemetry } from "./telemetry.ts";
@@ -13,6 +14,7 @@ export async function serve(
   const log = createLogger(parseSettings(logSettings, environment).TOOLYARD_LOG_LEVEL).child({ service: name });
   resources.use(await openTelemetry(`toolyard-${name}`, environment, log));
   const service: Service = await services[name]();
-  resources.use(await service.start(parseSettings(service.settings, environment), log));
+  const settings = parseSettings(service.settings, environment);
+  resources.adopt(await service.start(settings, log), (running) => stopInTime(running, settings, log));
   console.log(`Toolyard's ${name} service is ready.`);
 }

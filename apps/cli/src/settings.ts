@@ -17,6 +17,10 @@ export const upSettings = {
     .max(65_535)
     .optional()
     .describe("For the NATS that `up` runs; by default, a free one"),
+  TOOLYARD_NATS_SERVER: z
+    .string()
+    .default("nats-server")
+    .describe("The program that `up` runs as NATS, 2.12 or newer; the launcher defaults it to one that it builds"),
   TOOLYARD_CACHE: z
     .string()
     .describe("Downloaded programs and environments; the launcher defaults it to toolyard in XDG_CACHE_HOME"),

@@ -4,6 +4,7 @@ import { serviceTokenSettings } from "@toolyard/rpc";
 import { type Environment, parseSettings } from "@toolyard/settings";
 import type { ZodRawShape } from "zod";
 import { ADMIN_KEY_FILE, DataFolder, dataFolderPath, MASTER_KEY_FILE, newPassword } from "./data-folder.ts";
+import { stopInTime } from "./lifecycle.ts";
 import { planLocalServers } from "./local-servers/plan.ts";
 import { readyMessage } from "./ready-message.ts";
 import { type Service, services } from "./services.ts";
@@ -19,7 +20,7 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
   const servers = await planLocalServers(given, {
     folder,
     runtime: settings.TOOLYARD_RUNTIME,
-    cache: settings.TOOLYARD_CACHE,
+    natsServer: settings.TOOLYARD_NATS_SERVER,
   });
   const connections: Record<string, string> = Object.assign({}, ...servers.map((server) => server.settings), {
     TOOLYARD_REGISTRY_ADDRESS: given.TOOLYARD_REGISTRY_LISTEN || "127.0.0.1:0",
@@ -59,7 +60,10 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
       service.settings,
       Object.assign(environment(), ...servers.map((it) => it.settingsFor(name))),
     );
-    return resources.use(await service.start(parsed, log.child({ service: name })));
+    const serviceLog = log.child({ service: name });
+    return resources.adopt(await service.start(parsed, serviceLog), (running) =>
+      stopInTime(running, parsed, serviceLog),
+    );
   }
 
   function notePort(address: string, { port }: { port: number }): void {

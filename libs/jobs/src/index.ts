@@ -12,6 +12,7 @@ export * from "./permissions.ts";
 export * from "./presence.ts";
 export * from "./queue-states.ts";
 export * from "./results.ts";
+export * from "./stream-health.ts";
 export * from "./streams.ts";
 export * from "./subjects.ts";
 export * from "./trace-headers.ts";

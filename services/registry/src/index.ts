@@ -1,4 +1,4 @@
-import { announceAddresses, Bus, ensureStreams, JobClient } from "@toolyard/jobs";
+import { announceAddresses, Bus, checkStreams, ensureStreams, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { RpcServer, registryPeers, registryTls, serveRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
@@ -83,7 +83,12 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
     calls: reportingOutages(calls.service()),
     containers: reportingOutages(containers.service()),
     files: reportingOutages(fileService(files, store, outbox)),
-    health: reportingOutages({ Ping: () => database.command({ ping: 1 }) }),
+    health: reportingOutages({
+      async Ping() {
+        await Promise.all([database.command({ ping: 1 }), checkStreams(bus.manager)]);
+        return {};
+      },
+    }),
     history: reportingOutages(historyService(history, queue, jobs.results)),
     keys: reportingOutages(keys.service),
     audit: reportingOutages(audit.service()),

@@ -13,6 +13,10 @@ const STOP_TIMEOUT_MS = 20_000;
 const POLL_MS = 25;
 const FIRST_RESTART_MS = 250;
 const SLOWEST_RESTART_MS = 10_000;
+/** The time from one probe to the next, and the time that each may take. */
+const PROBE_MS = 4000;
+/** A server that is only busy passes one of so many probes in a row. */
+const FAILED_PROBES_OF_A_HANG = 4;
 
 /** A server that runs as a child of this process and never outlives it. Its port stays the same across restarts. */
 export class LocalServer implements AsyncDisposable {
@@ -80,12 +84,12 @@ export class LocalServer implements AsyncDisposable {
     }
   }
 
-  /** From now until it is disposed, starts the server again whenever it ends. */
+  /** From now until it is disposed, starts the server again whenever it ends or hangs. */
   async keepRunning(log: Logger): Promise<void> {
     const server = this.name;
     let pauseMs = FIRST_RESTART_MS;
     while (!this.#disposed) {
-      const [code, signal] = this.#child ? await once(this.#child, "exit") : [];
+      const [code, signal] = this.#child ? await this.#untilExit(this.#child, log) : [];
       if (this.#disposed) return;
       log.error({ server, code, signal }, `${server} is down; starting it again`);
       await sleep(pauseMs);
@@ -100,10 +104,28 @@ export class LocalServer implements AsyncDisposable {
     }
   }
 
+  /** Kills the process if it hangs. Every server is made to survive a crash, and one that hangs would ignore SIGTERM. */
+  async #untilExit(child: ChildProcess, log: Logger): Promise<unknown[]> {
+    let failedProbes = 0;
+    const probe = async (): Promise<void> => {
+      const isAlive = this.#recipe.isAlive ?? this.#recipe.isReady;
+      // Counted ahead, since a probe of a server that hangs may never end.
+      if (failedProbes++ < FAILED_PROBES_OF_A_HANG) {
+        if (await (isAlive?.().catch(() => false) ?? true)) failedProbes = 0;
+      } else if (!this.#disposed && child.kill("SIGKILL")) {
+        log.error({ server: this.name }, `${this.name} hangs or cannot write; killing it`);
+      }
+    };
+    using _probing = setInterval(probe, PROBE_MS);
+    return await once(child, "exit");
+  }
+
   /** Resolves once the process is gone. */
   async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
     const child = this.#child;
     if (!child?.kill(signal)) return;
+    // A process that was stopped would not act on the signal.
+    child.kill("SIGCONT");
     const lastResort = setTimeout(() => child.kill("SIGKILL"), STOP_TIMEOUT_MS);
     await once(child, "exit");
     clearTimeout(lastResort);

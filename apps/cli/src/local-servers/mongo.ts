@@ -30,6 +30,11 @@ export async function mongoRecipe(port: number, { folder, runtime }: Places): Pr
       if (!(await canLogIn(url))) await createFirstUser(port, password);
       return true;
     },
+    async isAlive() {
+      // This command needs no login, which would cost more than the rest of an idle Toolyard.
+      await using client = new MongoClient(`mongodb://${LOOPBACK}:${port}`);
+      return (await client.db("admin").command({ ping: 1 })).ok === 1;
+    },
   };
 }
 

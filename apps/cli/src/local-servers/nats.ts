@@ -1,11 +1,11 @@
-import { ACCOUNT, BUS_USERS, OPERATOR_USER, servicesAccount } from "@toolyard/jobs";
-import { GiB } from "@toolyard/settings";
+import { ACCOUNT, BUS_USERS, Bus, busSettings, checkStreams, OPERATOR_USER, servicesAccount } from "@toolyard/jobs";
+import { createLogger } from "@toolyard/logging";
+import { GiB, parseSettings } from "@toolyard/settings";
 import { NATS_CONFIG_FILE, NATS_PID_FILE, PUBLISHERS_FILE, variableName } from "../nats-accounts.ts";
-import { findNatsServer } from "./nats-program.ts";
 import { LOOPBACK } from "./ports.ts";
 import type { Places, Recipe } from "./recipe.ts";
 
-export async function natsRecipe(port: number, { folder, cache }: Places): Promise<Recipe> {
+export async function natsRecipe(port: number, { folder, natsServer }: Places): Promise<Recipe> {
   const password = await folder.password("NATS");
   const passwords = new Map<string, string>();
   for (const user of BUS_USERS) passwords.set(user, await folder.password(`NATS_${variableName(user)}`));
@@ -20,16 +20,23 @@ export async function natsRecipe(port: number, { folder, cache }: Places): Promi
     // Each stream has its own cap. By default the server refuses one whose cap is more than the disk has free today.
     jetstream: { max_file_store: 1024 * GiB, store_dir: await folder.subfolder("nats") },
   });
+  const settings = {
+    TOOLYARD_NATS_URL: `nats://${LOOPBACK}:${port}`,
+    TOOLYARD_NATS_USER: OPERATOR_USER,
+    TOOLYARD_NATS_PASSWORD: password,
+  };
   return {
     name: "nats",
-    settings: {
-      TOOLYARD_NATS_URL: `nats://${LOOPBACK}:${port}`,
-      TOOLYARD_NATS_USER: OPERATOR_USER,
-      TOOLYARD_NATS_PASSWORD: password,
+    settings,
+    async isAlive() {
+      await using bus = await Bus.connect(parseSettings(busSettings, settings), "up", createLogger("silent"));
+      // Until a registry has made the streams, answering is all that the server can do.
+      if ((await bus.manager.getAccountInfo()).streams > 0) await checkStreams(bus.manager);
+      return true;
     },
     settingsFor: (service) => ({ TOOLYARD_NATS_USER: service, TOOLYARD_NATS_PASSWORD: passwords.get(service) ?? "" }),
     command: async () => ({
-      program: await findNatsServer(cache),
+      program: natsServer,
       args: [`--config=${await folder.write(NATS_CONFIG_FILE, JSON.stringify(await config(), null, 2))}`],
     }),
   };

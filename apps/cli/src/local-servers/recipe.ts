@@ -4,7 +4,8 @@ export interface Places {
   folder: DataFolder;
   /** The conda environment's prefix. */
   runtime: string;
-  cache: string;
+  /** The program nats-server, which the conda environment lacks. */
+  natsServer: string;
 }
 
 export interface Command {
@@ -25,6 +26,8 @@ export interface Recipe {
   command(): Promise<Command>;
   /** Asked once the port is open, until it says yes. An error fails the start. */
   isReady?(): Promise<boolean>;
+  /** Asked now and then while it runs; by default, `isReady` is. An error or silence counts as no. */
+  isAlive?(): Promise<boolean>;
 }
 
 export const USER = "toolyard";

@@ -5,24 +5,26 @@ import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 
 const PING_PATIENCE_MS = 2000;
+const SILENCE = "The registry, its database or the job queue does not answer.";
 /** The routes under /rpc are h2oGPTe's. */
 const READINESS = { "/health": "getHealth", "/rpc/health/readiness": "getReadiness" };
 const response = { 200: z.object({ status: z.literal("ok") }) };
 
 export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
   // The route needs no key, so however many ask, only one call to the registry is under way.
-  let ping: Promise<boolean> | undefined;
-  function registryAnswers(): Promise<boolean> {
+  let ping: Promise<string | undefined> | undefined;
+  /** The registry checks its database, and that the job queue can be written. */
+  function findProblem(): Promise<string | undefined> {
     ping ??= registry.health
       .Ping({})
       .then(
-        () => true,
-        () => false,
+        () => undefined,
+        (error: unknown) => ToolyardError.from(error).message,
       )
       .finally(() => {
         ping = undefined;
       });
-    return Promise.race([ping, setTimeout(PING_PATIENCE_MS, false, { ref: false })]);
+    return Promise.race([ping, setTimeout(PING_PATIENCE_MS, SILENCE, { ref: false })]);
   }
 
   for (const [path, operationId] of Object.entries(READINESS))
@@ -38,12 +40,8 @@ export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
       },
       async () => {
         if (!jobs.canRunJobs()) throw new ToolyardError("unavailable", "No executor can be reached.");
-        if (!(await registryAnswers())) {
-          throw new ToolyardError(
-            "unavailable",
-            "Keys cannot be checked: the registry or its database does not answer.",
-          );
-        }
+        const problem = await findProblem();
+        if (problem) throw new ToolyardError("unavailable", problem);
         return { status: "ok" as const };
       },
     );

@@ -16,6 +16,8 @@ function readExecution(value: string): Directives | undefined {
 
 /** The comments that open a block, one after another. A shebang is one too. */
 const OPENING_COMMENTS = /\s*(?:(?:#|\/\/)([^\n]*)|\/\*(.*?)\*\/|<!--(.*?)-->)(?:\s*\n)?/gsy;
+/** Far more than a licence takes. Reading millions would hold up other requests. */
+const MAX_OPENING_COMMENTS = 1000;
 const NAME_AND_VALUE = /^([a-z]+)[ \t]*:([^\n]*)$/i;
 const QUOTED = /^(["'`])(.*?)\1(?=\s|$)/;
 const TRAILING_REMARK = /\s#\s/;
@@ -25,7 +27,7 @@ export function readDirectives(code: string): { directives: Directives; rest: st
   let directives: Directives = {};
   let kept = "";
   let keptUpTo = 0;
-  for (const match of code.matchAll(OPENING_COMMENTS)) {
+  for (const match of code.matchAll(OPENING_COMMENTS).take(MAX_OPENING_COMMENTS)) {
     const [, name, value = ""] = NAME_AND_VALUE.exec((match[1] ?? match[2] ?? match[3] ?? "").trim()) ?? [];
     const found = name && readers.get(name.toLowerCase())?.(bareValue(value.trim()));
     if (!found) continue;

@@ -16,7 +16,7 @@ import { withTrace } from "./trace-headers.ts";
 
 export type { WatchOptions };
 
-export interface RunOptions extends Pick<WatchOptions, "signal" | "onOutput"> {
+export interface RunOptions extends Pick<WatchOptions, "signal" | "onOutput" | "reserve"> {
   /** Called once the queue has the job. An error after this must not be retried blindly: the code may have run. */
   onAccepted?: (() => void) | undefined;
 }
@@ -123,10 +123,10 @@ export class JobClient implements Disposable {
   }
 
   /** Sends a job and waits for it. If the wait is aborted or fails, the job is cancelled, unless it can be sent again. */
-  async run(origin: JobOrigin, job: Job, { signal, onAccepted, onOutput }: RunOptions = {}): Promise<JobResult> {
-    signal?.throwIfAborted();
+  async run(origin: JobOrigin, job: Job, { onAccepted, ...watching }: RunOptions = {}): Promise<JobResult> {
+    watching.signal?.throwIfAborted();
     const deadline = performance.now() + job.total_timeout_seconds * 1000 + WAIT_ALLOWANCE_MS;
-    using watch = this.watch(origin, job.id, { signal, onOutput }, deadline);
+    using watch = this.watch(origin, job.id, watching, deadline);
     await this.submit(origin, job);
     onAccepted?.();
     if (job.may_repeat) void watch.poll();

@@ -3,14 +3,13 @@ import type { Bus } from "./bus.ts";
 import {
   type CompletedEvent,
   completedEventSchema,
-  type OutputEvent,
-  outputEventSchema,
   startedEventSchema,
   type Transcript,
   transcriptSchema,
 } from "./events.ts";
 import { idOfAnotherKey } from "./ids.ts";
-import type { Results } from "./results.ts";
+import { OutputFeed } from "./output-feed.ts";
+import { type Reserve, type Results, sendInParts } from "./results.ts";
 import { subjects } from "./subjects.ts";
 
 export interface WatchOptions {
@@ -19,8 +18,13 @@ export interface WatchOptions {
   /** Another key may be sending the same id. Only the result says whose job ran, so the output waits for it. */
   onlyOfKey?: string | undefined;
   onStarted?: (() => void) | undefined;
-  /** Gets the whole output in order, each part once; as it is written if the job has `stream_output`. */
-  onOutput?: ((text: string) => void) | undefined;
+  /**
+   * Gets the whole output in order, each part once; as it is written if the job has `stream_output`.
+   * If it returns a promise, the next part waits for that.
+   */
+  onOutput?: ((text: string) => unknown) | undefined;
+  /** Asked before a large result is read. */
+  reserve?: Reserve | undefined;
   /** For a job that may have written already. */
   isLate?: boolean | undefined;
   /** For a job with `store: false`, whose transcript can only be caught as it passes. */
@@ -40,7 +44,10 @@ export class JobWatch implements Disposable {
   readonly #workspace: string;
   readonly #jobId: string;
   readonly #options: WatchOptions;
-  readonly #transcriptPieces: OutputEvent[] = [];
+  readonly #transcript: OutputFeed | undefined;
+  #output: OutputFeed | undefined;
+  /** Set while `onOutput` is not ready for more. */
+  #backpressure: Promise<unknown> | undefined;
   /** What `onOutput` has been given: an unbroken start of one attempt's output. */
   #forwarded: { attempt: number; events: number; length: number } | undefined;
 
@@ -59,14 +66,17 @@ export class JobWatch implements Disposable {
     if (onStarted)
       resources.use(bus.subscribe(subjects.event(workspace, jobId, "started"), startedEventSchema, onStarted));
     if (onOutput && !options.onlyOfKey) {
-      const forward = (event: OutputEvent): void => this.#forward(event);
-      resources.use(bus.subscribe(subjects.event(workspace, jobId, "output"), outputEventSchema, forward));
-      if (isLate) resources.use(bus.ask(subjects.replay(workspace, jobId), outputEventSchema, forward));
+      const subject = subjects.event(workspace, jobId, "output");
+      const replay = isLate ? subjects.replay(workspace, jobId) : undefined;
+      this.#output = resources.use(OutputFeed.join(bus, subject, replay, () => this.#forward())).feed;
+      // The caller may announce the job before it expects any output.
+      if (this.#output.pieces.length > 0) resources.use(setImmediate(() => this.#forward()));
     }
-    if (catchesTranscript) {
-      const subject = subjects.event(workspace, jobId, "transcript");
-      resources.use(bus.subscribe(subject, outputEventSchema, (piece) => this.#transcriptPieces.push(piece)));
-    }
+    if (catchesTranscript)
+      this.#transcript = resources.use(OutputFeed.join(bus, subjects.event(workspace, jobId, "transcript"))).feed;
+    resources.defer(() => {
+      this.#output = undefined;
+    });
     resources.use(setInterval(() => this.poll(), POLL_INTERVAL_MS));
 
     const abort = (): void => reject(signal?.reason);
@@ -88,32 +98,43 @@ export class JobWatch implements Disposable {
     this.#resources.dispose();
     if (this.#options.onlyOfKey && completed.key_id !== this.#options.onlyOfKey) throw idOfAnotherKey();
     if (this.#forwarded && this.#forwarded.attempt !== completed.attempt) throw interrupted();
+    const { onOutput, reserve } = this.#options;
+    // A reader that has stopped must not be given memory for the result too.
+    await this.#backpressure;
     const result = completed.is_private
-      ? { ...completed, transcript: this.#caughtTranscript(completed.attempt) }
-      : await this.#results.withTranscript(this.#workspace, completed);
-    const rest = result.transcript?.output.slice(this.#forwarded?.length ?? 0);
-    if (rest) this.#options.onOutput?.(rest);
+      ? { ...completed, transcript: await this.#caughtTranscript(completed.attempt) }
+      : await this.#results.withTranscript(this.#workspace, completed, reserve);
+    if (onOutput) await sendInParts(result.transcript?.output.slice(this.#forwarded?.length ?? 0) ?? "", onOutput);
     return result;
   }
 
-  #caughtTranscript(attempt: number): Transcript | null {
-    // A result that was offered twice was broadcast twice.
-    const pieces: string[] = [];
-    for (const piece of this.#transcriptPieces) if (piece.attempt === attempt) pieces[piece.sequence] = piece.text;
+  async #caughtTranscript(attempt: number): Promise<Transcript | null> {
+    const pieces = this.#transcript?.attempt === attempt ? this.#transcript.pieces : [];
+    if (pieces.includes(undefined)) return null;
+    await this.#options.reserve?.(pieces.reduce((length, piece = "") => length + piece.length, 0));
     try {
-      return pieces.includes(undefined as never) ? null : transcriptSchema.parse(JSON.parse(pieces.join("")));
+      return transcriptSchema.parse(JSON.parse(pieces.join("")));
     } catch {
       return null;
     }
   }
 
-  #forward({ attempt, sequence, text }: OutputEvent): void {
-    const forwarded = this.#forwarded ?? { attempt, events: 0, length: 0 };
-    if (attempt > forwarded.attempt) this.#completed.reject(interrupted());
-    // After a missed event the rest waits for the result, which has it all.
-    if (attempt !== forwarded.attempt || sequence !== forwarded.events) return;
-    this.#forwarded = { attempt, events: sequence + 1, length: forwarded.length + text.length };
-    this.#options.onOutput?.(text);
+  #forward(): void {
+    while (this.#output) {
+      const { attempt, pieces } = this.#output;
+      const forwarded = this.#forwarded ?? { attempt, events: 0, length: 0 };
+      if (attempt > forwarded.attempt) this.#completed.reject(interrupted());
+      const text = pieces[forwarded.events];
+      // After a missed event the rest waits for the result, which has it all.
+      if (attempt !== forwarded.attempt || text === undefined || this.#backpressure) return;
+      this.#forwarded = { attempt, events: forwarded.events + 1, length: forwarded.length + text.length };
+      const sent = this.#options.onOutput?.(text);
+      if (!(sent instanceof Promise)) continue;
+      this.#backpressure = sent.then(() => {
+        this.#backpressure = undefined;
+        this.#forward();
+      }, this.#completed.reject);
+    }
   }
 
   [Symbol.dispose](): void {

@@ -13,6 +13,17 @@ const SUBJECT_TAKEN: number[] = [
 /** Even if JSON escapes every character again, a piece fits a NATS message. */
 const PIECE_LENGTH = 128 * 1024;
 
+/** Settles when the caller has room in memory for a result of this size. */
+export type Reserve = (bytes: number) => Promise<unknown> | undefined;
+
+/** A part's JSON stays small, and far under the 4 MiB that gRPC clients take by default. */
+const OUTPUT_PART = /.{1,65536}/gsu;
+
+/** Hands a result's output over in parts, at the pace of its reader. */
+export async function sendInParts(output: string, send: (part: string) => unknown): Promise<void> {
+  for (const [part] of output.matchAll(OUTPUT_PART)) await send(part);
+}
+
 /** Code that fails is a result. A job that was refused, lost or cancelled is an error to a caller who waits for it. */
 export function throwIfUnfinished(result: JobResult): asserts result is JobResult & { exit_code: number } {
   const { error, exit_code, status } = result;
@@ -82,9 +93,16 @@ export class Results {
     return stored ? completedEventSchema.parse(stored.json()) : undefined;
   }
 
+  /** How many bytes `withTranscript` would read from the store. */
+  async storedBytes(workspace: string, event: CompletedEvent): Promise<number> {
+    if (event.transcript || event.is_private) return 0;
+    return this.#store.sizeOf(objectKeys.transcript(workspace, event.id, event.attempt));
+  }
+
   /** A private job's transcript is not kept, so it stays null. */
-  async withTranscript(workspace: string, event: CompletedEvent): Promise<CompletedEvent> {
+  async withTranscript(workspace: string, event: CompletedEvent, reserve?: Reserve): Promise<CompletedEvent> {
     if (event.transcript || event.is_private) return event;
+    await reserve?.(await this.storedBytes(workspace, event));
     const stored = await this.#store.get(objectKeys.transcript(workspace, event.id, event.attempt));
     return { ...event, transcript: transcriptSchema.parse(JSON.parse(stored.toString())) };
   }

@@ -112,6 +112,10 @@ export class Store implements Disposable {
     return Buffer.concat(await translated((await this.getStream(key)).toArray()));
   }
 
+  async sizeOf(key: string): Promise<number> {
+    return (await patiently(() => this.#client.statObject(this.#bucket, key))).size;
+  }
+
   /** The bytes do not pass through this process. */
   async copy(from: string, to: string): Promise<void> {
     await patiently(() => this.#client.copyObject(this.#bucket, to, `/${this.#bucket}/${from}`));
@@ -157,7 +161,7 @@ async function translated<T>(call: Promise<T>): Promise<T> {
   try {
     return await call;
   } catch (cause) {
-    if (cause instanceof S3Error && cause.code === "NoSuchKey") {
+    if (cause instanceof S3Error && (cause.code === "NoSuchKey" || cause.code === "NotFound")) {
       throw new ToolyardError("not_found", "The stored content is gone.", { cause });
     }
     const reason = cause instanceof S3Error ? `refused a call (${cause.code})` : "cannot be reached";

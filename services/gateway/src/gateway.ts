@@ -5,6 +5,7 @@ import type { Store } from "@toolyard/store";
 import type { ToolCache } from "@toolyard/tools";
 import type { Traffic } from "./http/traffic.ts";
 import type { KeyCache } from "./keys/key-cache.ts";
+import type { RequestMemory } from "./memory/request-memory.ts";
 import type { GatewaySettings } from "./settings.ts";
 
 /** What the routes of all ports share. */
@@ -20,4 +21,5 @@ export interface Gateway {
   tools: ToolCache<ResolvedTool>;
   containers: ToolCache<ContainerRecord>;
   traffic: Traffic;
+  memory: RequestMemory;
 }

@@ -12,6 +12,7 @@ import type { Gateway } from "./gateway.ts";
 import { type App, createApp } from "./http/app.ts";
 import { Traffic } from "./http/traffic.ts";
 import { KeyCache } from "./keys/key-cache.ts";
+import { RequestMemory } from "./memory/request-memory.ts";
 import { openPorts, type Port } from "./ports.ts";
 import { addRoutes } from "./routes.ts";
 import type { GatewaySettings } from "./settings.ts";
@@ -48,6 +49,7 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
     tools,
     containers,
     traffic: new Traffic(log),
+    memory: new RequestMemory(settings),
   };
 
   const urls: RunningGateway["urls"] = {};

@@ -28,12 +28,12 @@ export async function askAgent(
       if ("ending" in event) ending = event.ending;
       if ("text" in event) {
         content += event.text;
-        progress?.onOutput(event.text);
+        await progress?.onOutput(event.text);
       }
       if ("step" in event) {
         exchange.codeMayHaveRun = true;
         if (event.step.status !== "running") steps.push(event.step);
-        progress?.onStep(event.step);
+        await progress?.onStep(event.step);
       }
     }
   } catch (error) {

@@ -55,8 +55,9 @@ export interface Answer {
 /** For a request that is streamed. After any of these, an error can no longer have an HTTP status of its own. */
 export interface Progress {
   onAccepted(): void;
-  onOutput(text: string): void;
-  onStep(step: Step): void;
+  /** This and `onStep` give a promise if the client is behind, which the next call waits for. */
+  onOutput(text: string): Promise<void> | undefined;
+  onStep(step: Step): Promise<void> | undefined;
 }
 
 /** What a completion and every chunk of a stream begin with. */

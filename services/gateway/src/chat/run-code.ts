@@ -22,7 +22,7 @@ export async function runCode(
   const files = [...new Set(body.agent_files)];
   if (found.kind !== "blocks") {
     const output = `${found.message}\n`;
-    progress?.onOutput(output);
+    await progress?.onOutput(output);
     return toAnswer({ output }, { id: null, exit_code: 1, blocks: [], files: [] });
   }
 

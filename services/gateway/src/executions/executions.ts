@@ -8,11 +8,14 @@ import {
   type Job,
   newJob,
   type PendingJob,
+  type Reserve,
+  sendInParts,
   toExecution,
   type WatchOptions,
 } from "@toolyard/jobs";
 import { type Caller, seesOthersJobs } from "@toolyard/rpc";
 import type { Gateway } from "../gateway.ts";
+import type { Account } from "../memory/request-memory.ts";
 import { preflight } from "./preflight.ts";
 
 export interface Following extends Pick<WatchOptions, "signal" | "onStarted" | "onOutput"> {
@@ -29,8 +32,10 @@ const CANCEL_WAIT_SECONDS = 5;
 export class Executions {
   readonly #gateway: Gateway;
   readonly #caller: Caller;
+  readonly #reserve: Reserve;
 
-  constructor(gateway: Gateway, caller: Caller) {
+  constructor(gateway: Gateway, caller: Caller, account: Account | undefined) {
+    this.#reserve = (bytes) => account?.reserve("results", bytes);
     this.#gateway = gateway;
     this.#caller = caller;
   }
@@ -105,8 +110,8 @@ export class Executions {
     const { workspace } = this.#caller;
     if (!isPending(record)) {
       onQueued?.(record.id);
-      const ended = await jobs.results.withTranscript(workspace, record);
-      if (ended.transcript?.output) listeners.onOutput?.(ended.transcript.output);
+      const ended = await jobs.results.withTranscript(workspace, record, this.#reserve);
+      if (listeners.onOutput) await sendInParts(ended.transcript?.output ?? "", listeners.onOutput);
       return toExecution(ended);
     }
     const origin = { pool: record.pool, workspace, keyId: record.key_id };
@@ -117,7 +122,7 @@ export class Executions {
     const isLate = !unsent || unsent.may_repeat;
     const onlyOfKey = unsent?.may_repeat && !seesOthersJobs(this.#caller) ? this.#caller.id : undefined;
     const catchesTranscript = isLate || unsent?.store === false;
-    const watching = { ...listeners, onStarted, isLate, onlyOfKey, catchesTranscript };
+    const watching = { ...listeners, onStarted, isLate, onlyOfKey, catchesTranscript, reserve: this.#reserve };
     using watch = waitSeconds > 0 ? jobs.watch(origin, record.id, watching) : undefined;
     if (unsent) await jobs.submit(origin, unsent);
     onQueued?.(record.id);

@@ -1,10 +1,20 @@
-import { type handleUnaryCall, type Metadata, Server, type ServerWritableStream } from "@grpc/grpc-js";
+import { basename } from "node:path/posix";
+import {
+  type handleUnaryCall,
+  type Metadata,
+  type MethodDefinition,
+  Server,
+  type ServerUnaryCall,
+  type ServerWritableStream,
+  type ServiceDefinition,
+} from "@grpc/grpc-js";
 import { ReflectionService } from "@grpc/reflection";
 import { ToolyardError } from "@toolyard/errors";
 import { parseExact } from "@toolyard/exact-json";
-import { type Execution, executionRequestSchema } from "@toolyard/jobs";
+import { type Execution, type ExecutionRequest, executionRequestSchema } from "@toolyard/jobs";
 import {
   bind,
+  type Caller,
   channelOptions,
   type GrpcJob,
   loadPublicProtos,
@@ -16,13 +26,19 @@ import {
 import type { TlsOptions } from "@toolyard/settings";
 import { protoPath as HEALTH_PROTO, HealthImplementation } from "grpc-health-check";
 import type { Gateway } from "../gateway.ts";
-import { parseInput } from "../http/validation.ts";
+import { drained } from "../http/drained.ts";
+import { admitJson, parseInput } from "../http/validation.ts";
+import { type AdmittedCall, admitCalls } from "../memory/grpc-accounts.ts";
+import type { Account } from "../memory/request-memory.ts";
 import { Executions, type Following } from "./executions.ts";
+import { decodeWithin, undecoded } from "./protobuf.ts";
 
 const SERVICE = "toolyard.jobs.v1.JobService";
 const HEALTH_INTERVAL_MS = 500;
-/** Under the 4 MiB that gRPC clients take by default. */
-const MAX_EVENT_LENGTH = 256 * 1024;
+/** Several times what a job's files and cases can come to. */
+const MAX_FIELDS_BESIDE_BLOCKS = 10_000;
+
+type Call = ServerUnaryCall<AdmittedCall, unknown>;
 
 /** Serves jobs over gRPC. Stopping fails health first, then lets calls finish up to the drain's deadline. */
 export async function serveGrpc(
@@ -34,16 +50,50 @@ export async function serveGrpc(
   const server = new Server({
     ...channelOptions,
     "grpc.max_receive_message_length": settings.TOOLYARD_MAX_REQUEST_BYTES,
+    interceptors: [admitCalls(gateway, { service: SERVICE, authenticate, explain })],
   });
+  const protos = loadPublicProtos(HEALTH_PROTO);
+  const methods = protos[SERVICE] as ServiceDefinition;
 
-  async function executionsFor(metadata: Metadata): Promise<Executions> {
+  async function authenticate(metadata: Metadata): Promise<Caller> {
     gateway.traffic.refuseIfStopping();
     const secret = /^Bearer +(.+)$/i.exec(String(metadata.get("authorization")[0]))?.[1];
     if (!secret)
       throw new ToolyardError("invalid_api_key", 'Send a key as the metadata "authorization: Bearer <key>".');
     const caller = await gateway.keys.authenticate(secret);
     requireScope(caller, ["execute", "chat"]);
-    return new Executions(gateway, caller);
+    return caller;
+  }
+
+  function open<Request>(call: Call): [Executions, Request] {
+    const { caller, account, message } = call.request;
+    const method = methods[basename(call.getPath())] as MethodDefinition<Request, unknown>;
+    const request = decodeWithin(message, settings.TOOLYARD_MAX_BLOCKS + MAX_FIELDS_BESIDE_BLOCKS, method);
+    return [new Executions(gateway, caller, account), request];
+  }
+
+  /** Protobuf has no absent list or message, and no JSON object. */
+  async function readJob(message: GrpcJob, { account }: AdmittedCall): Promise<ExecutionRequest> {
+    const { idempotency_key, blocks, call, limits, cases, ...fields } = message;
+    return parseInput(executionRequestSchema, {
+      ...fields,
+      blocks: blocks.length > 0 ? blocks : undefined,
+      cases: cases.length > 0 ? cases : undefined,
+      limits: limits ?? undefined,
+      call: call
+        ? { tool: call.tool, version: call.version, arguments: await readArguments(call.arguments_json, account) }
+        : undefined,
+    });
+  }
+
+  async function readArguments(json: string, account: Account): Promise<unknown> {
+    // Under this key, the values are counted as a tool's arguments are over HTTP.
+    await admitJson(`{"arguments":${json}}`, "call.arguments_json", settings.TOOLYARD_MAX_REQUEST_BYTES, account);
+    try {
+      return parseExact(json || "{}");
+    } catch (error) {
+      throw new ToolyardError("invalid_request", `call.arguments_json is not JSON: ${(error as Error).message}`);
+    }
   }
 
   function explain(thrown: unknown): ReturnType<typeof toStatus> {
@@ -53,19 +103,23 @@ export async function serveGrpc(
   }
 
   function unary<Request>(
-    act: (executions: Executions, request: Request, signal: AbortSignal) => Promise<Execution>,
-  ): handleUnaryCall<Request, Execution> {
+    act: (executions: Executions, request: Request, call: Call) => Promise<Execution>,
+  ): handleUnaryCall<AdmittedCall, Execution> {
     return (call, respond) => {
-      traceAnswer(call, async () => act(await executionsFor(call.metadata), call.request, untilCancelled(call))).then(
+      traceAnswer(call, async () => {
+        const execution = await act(...open<Request>(call), call);
+        call.request.account.countAnswer(execution.output?.length ?? 0, call.getPath().endsWith("/Get"));
+        return execution;
+      }).then(
         (execution) => respond(null, toMessage(execution)),
         (error: unknown) => respond(explain(error)),
       );
     };
   }
 
-  async function run(call: ServerWritableStream<GrpcJob, object>): Promise<void> {
+  async function run(call: ServerWritableStream<AdmittedCall, object>): Promise<void> {
     let id = "";
-    const executions = await executionsFor(call.metadata);
+    const [executions, job] = open<GrpcJob>(call);
     const following: Following = {
       waitSeconds: Number.POSITIVE_INFINITY,
       signal: untilCancelled(call),
@@ -75,26 +129,29 @@ export async function serveGrpc(
       },
       onStarted: () => call.write({ id, type: "started" }),
       onOutput: (text) => {
-        for (const [piece] of text.matchAll(PIECES)) call.write({ id, type: "output", text: piece });
+        call.write({ id, type: "output", text });
+        return drained(call);
       },
     };
-    const execution = await submit(executions, call.request, following).catch((error: unknown) => {
+    const request = await readJob(job, call.request);
+    const execution = await executions.submit(request, job.idempotency_key, following).catch((error: unknown) => {
       // A caller with an id of its own can come back for the job.
-      if (id && !call.request.id && !call.request.idempotency_key) executions.cancel(id).catch(() => {});
+      if (id && !job.id && !job.idempotency_key) executions.cancel(id).catch(() => {});
       throw error;
     });
     call.write({ id, type: "completed", execution: { ...toMessage(execution), output: undefined } });
     call.end();
   }
 
-  const protos = loadPublicProtos(HEALTH_PROTO);
-  server.addService(protos[SERVICE] as never, {
-    Submit: unary<GrpcJob>((executions, job) => submit(executions, job, { waitSeconds: 0 })),
-    Get: unary<{ id: string; wait_seconds: number }>((executions, { id, wait_seconds }, signal) =>
-      executions.get(id, { waitSeconds: Math.min(wait_seconds, 3600), signal }),
+  server.addService(undecoded(methods), {
+    Submit: unary<GrpcJob>(async (executions, job, call) =>
+      executions.submit(await readJob(job, call.request), job.idempotency_key, { waitSeconds: 0 }),
+    ),
+    Get: unary<{ id: string; wait_seconds: number }>((executions, { id, wait_seconds }, call) =>
+      executions.get(id, { waitSeconds: Math.min(wait_seconds, 3600), signal: untilCancelled(call) }),
     ),
     Cancel: unary<{ id: string }>((executions, { id }) => executions.cancel(id)),
-    Run: (call: ServerWritableStream<GrpcJob, object>) =>
+    Run: (call: ServerWritableStream<AdmittedCall, object>) =>
       void traceAnswer(call, () => run(call)).catch((error: unknown) => call.emit("error", explain(error))),
   });
   new ReflectionService(protos).addToServer(server);
@@ -121,29 +178,6 @@ export async function serveGrpc(
   };
 }
 
-const PIECES = new RegExp(`.{1,${MAX_EVENT_LENGTH}}`, "gsu");
-
-/** Protobuf has no absent list or message, and no JSON object. */
-function submit(executions: Executions, message: GrpcJob, following: Following): Promise<Execution> {
-  const { idempotency_key, blocks, call, limits, cases, ...fields } = message;
-  const job = {
-    ...fields,
-    blocks: blocks.length > 0 ? blocks : undefined,
-    cases: cases.length > 0 ? cases : undefined,
-    limits: limits ?? undefined,
-    call: call ? { tool: call.tool, version: call.version, arguments: readArguments(call.arguments_json) } : undefined,
-  };
-  return executions.submit(parseInput(executionRequestSchema, job), idempotency_key, following);
-}
-
 function toMessage(execution: Execution): Execution & { results_json: string | undefined } {
   return { ...execution, results_json: JSON.stringify(execution.results) };
-}
-
-function readArguments(json: string): unknown {
-  try {
-    return parseExact(json || "{}");
-  } catch (error) {
-    throw new ToolyardError("invalid_request", `call.arguments_json is not JSON: ${(error as Error).message}`);
-  }
 }

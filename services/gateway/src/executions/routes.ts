@@ -9,6 +9,7 @@ import {
   toExecution,
 } from "@toolyard/jobs";
 import type { RegistryClient } from "@toolyard/rpc";
+import { MiB } from "@toolyard/settings";
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -20,6 +21,8 @@ import { Executions } from "./executions.ts";
 
 const EXECUTIONS = "/v1/executions";
 const MAX_PAGE = 1000;
+/** A page of dead letters ends early once their stored messages come to this. */
+const MAX_PAGE_BYTES = 16 * MiB;
 const config = { access: ["execute", "chat"] } as const;
 const params = z.object({ id: z.string().max(128) });
 const filter = z.string().max(200).optional();
@@ -66,7 +69,10 @@ export function executionRoutes(app: App, gateway: Gateway): void {
         reply.raw.setHeader("location", `${EXECUTIONS}/${id}`);
       };
       const following = { waitSeconds: query.wait, signal: exchange.controller.signal, onQueued };
-      return answer(reply, await new Executions(gateway, caller).submit({ ...body, request_id }, key, following));
+      return answer(
+        reply,
+        await new Executions(gateway, caller, exchange.account).submit({ ...body, request_id }, key, following),
+      );
     },
   );
 
@@ -129,7 +135,10 @@ export function executionRoutes(app: App, gateway: Gateway): void {
       },
     },
     ({ caller, params: { id }, query, exchange }) =>
-      new Executions(gateway, caller).get(id, { waitSeconds: query.wait, signal: exchange.controller.signal }),
+      new Executions(gateway, caller, exchange.account).get(id, {
+        waitSeconds: query.wait,
+        signal: exchange.controller.signal,
+      }),
   );
 
   app.post(
@@ -138,7 +147,7 @@ export function executionRoutes(app: App, gateway: Gateway): void {
       config,
       schema: { operationId: "cancelExecution", summary: "Cancel a job", params, response: { 200: executionSchema } },
     },
-    ({ caller, params: { id } }) => new Executions(gateway, caller).cancel(id),
+    ({ caller, params: { id }, exchange }) => new Executions(gateway, caller, exchange.account).cancel(id),
   );
 
   app.get(
@@ -160,15 +169,18 @@ export function executionRoutes(app: App, gateway: Gateway): void {
     async (request, reply) => {
       let events: EventStream | undefined;
       try {
-        const execution = await new Executions(gateway, request.caller).get(request.params.id, {
-          waitSeconds: Number.POSITIVE_INFINITY,
-          signal: request.exchange.controller.signal,
-          onQueued: () => {
-            events = new EventStream(reply);
+        const execution = await new Executions(gateway, request.caller, request.exchange.account).get(
+          request.params.id,
+          {
+            waitSeconds: Number.POSITIVE_INFINITY,
+            signal: request.exchange.controller.signal,
+            onQueued: () => {
+              events = new EventStream(reply);
+            },
+            onStarted: () => events?.send({ type: "started" }),
+            onOutput: (text) => events?.send({ type: "output", text }),
           },
-          onStarted: () => events?.send({ type: "started" }),
-          onOutput: (text) => events?.send({ type: "output", text }),
-        });
+        );
         events?.send({ type: "completed", execution: { ...execution, output: undefined } });
       } catch (error) {
         if (!events) throw error;
@@ -190,13 +202,21 @@ export function executionRoutes(app: App, gateway: Gateway): void {
         response: { 200: pageSchema(executionSchema.extend({ workspace: z.string() })) },
       },
     },
-    async ({ caller, query }) => {
+    async ({ caller, query, exchange }) => {
+      const { results } = gateway.jobs;
       const { records, has_more } = await list({ caller, ...query, dead_letters: true });
-      const letters = records.map(async (record) => ({
-        ...toExecution(await gateway.jobs.results.withTranscript(record.workspace, record as CompletedEvent)),
+      let [count, bytes] = [0, 0];
+      for (const record of records) {
+        if (bytes >= MAX_PAGE_BYTES) break;
+        bytes += await results.storedBytes(record.workspace, record as CompletedEvent);
+        count++;
+      }
+      await exchange.account?.reserve("results", bytes);
+      const letters = records.slice(0, count).map(async (record) => ({
+        ...toExecution(await results.withTranscript(record.workspace, record as CompletedEvent)),
         workspace: record.workspace,
       }));
-      return toPage(await Promise.all(letters), has_more);
+      return toPage(await Promise.all(letters), has_more || count < records.length);
     },
   );
 }

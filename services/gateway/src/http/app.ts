@@ -10,6 +10,8 @@ import Fastify, {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Gateway } from "../gateway.ts";
+import { admitRequest, countAnswer } from "../memory/http-accounts.ts";
+import { UNCOUNTED_BYTES } from "../memory/request-memory.ts";
 import { checkAccess, requireDeclaredAccess } from "./access.ts";
 import { explain, sendError } from "./errors.ts";
 import { serveOpenApi } from "./openapi.ts";
@@ -29,7 +31,7 @@ const RECEIVE_TIMEOUT_MS = 30 * 60_000;
 
 /** A server with what every route has in common: request ids, keys, validation, errors and the log. */
 export async function createApp(gateway: Gateway): Promise<App> {
-  const { settings, traffic, keys } = gateway;
+  const { settings, traffic, keys, memory } = gateway;
   const app = Fastify({
     bodyLimit: settings.TOOLYARD_MAX_REQUEST_BYTES,
     requestTimeout: RECEIVE_TIMEOUT_MS,
@@ -48,8 +50,12 @@ export async function createApp(gateway: Gateway): Promise<App> {
   app.decorateRequest("exchange");
   app.decorateRequest("caller");
   app.addHook("onRoute", requireDeclaredAccess);
+  app.addHook("onRoute", (route) => {
+    // No budget counts the requests of those who have no key.
+    if (route.config?.access === "public") route.bodyLimit = UNCOUNTED_BYTES;
+  });
   if (tracing) traceRequests(app, tracing);
-  // The only hook that every request pays for. It runs before the body is read, so a stranger's is never held.
+  // This runs before the body is read, so a stranger's is never held.
   app.addHook("onRequest", async (request, reply) => {
     traffic.follow(request, reply);
     traffic.refuseIfStopping();
@@ -58,6 +64,11 @@ export async function createApp(gateway: Gateway): Promise<App> {
       throw new ToolyardError("not_found", message);
     }
     await checkAccess(request, keys);
+    if (request.caller) await admitRequest(memory, request, reply);
+  });
+  app.addHook("onSend", (request, reply, payload, done) => {
+    countAnswer(request, reply, payload);
+    done();
   });
   app.setErrorHandler((error, request, reply) => sendError(request, reply, explain(error, request)));
   readJsonBodies(app);

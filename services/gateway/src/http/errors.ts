@@ -36,7 +36,8 @@ export function explain(thrown: unknown, request: FastifyRequest): ToolyardError
   const { code, statusCode = 500, message } = thrown as FastifyError;
   if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
     const limit = formatBytes(request.routeOptions.bodyLimit);
-    return new ToolyardError("too_large", `The request is larger than ${limit} (TOOLYARD_MAX_REQUEST_BYTES).`);
+    const setting = request.caller ? " (TOOLYARD_MAX_REQUEST_BYTES)" : "";
+    return new ToolyardError("too_large", `The request is larger than ${limit}${setting}.`);
   }
   if (code === "FST_ERR_CTP_INVALID_MEDIA_TYPE") return wrongContentType(request);
   return statusCode < 500 ? new ToolyardError("invalid_request", message) : ToolyardError.from(thrown);

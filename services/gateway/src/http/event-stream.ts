@@ -1,5 +1,7 @@
 import type { ServerResponse } from "node:http";
 import type { FastifyReply } from "fastify";
+import { cutOffIfStalled } from "../memory/http-accounts.ts";
+import { drained } from "./drained.ts";
 
 /** Proxies and clients give up on a silent connection. */
 const HEARTBEAT_MS = 15_000;
@@ -18,13 +20,19 @@ export class EventStream {
       "cache-control": "no-cache, no-transform",
       "x-accel-buffering": "no",
     });
-    this.#heartbeat = setInterval(() => this.#response.write(": waiting\n\n"), HEARTBEAT_MS);
+    this.#heartbeat = setInterval(
+      () => this.#response.writableNeedDrain || this.#response.write(": waiting\n\n"),
+      HEARTBEAT_MS,
+    );
+    cutOffIfStalled(reply);
   }
 
-  send(event: object): void {
+  /** Gives a promise if the client is behind. A sender of many events waits for it before the next. */
+  send(event: object): Promise<void> | undefined {
     const data = JSON.stringify(event).replace(LINE_SEPARATORS, escapeCharacter);
     this.#response.write(`data: ${data}\n\n`);
     this.#heartbeat.refresh();
+    return drained(this.#response);
   }
 
   end(lastData?: string): void {

@@ -22,6 +22,7 @@ export async function runForRequest(
       signal: exchange.controller.signal,
       onAccepted,
       onOutput: progress.onOutput,
+      reserve: (bytes) => exchange.account?.reserve("results", bytes),
     });
   } catch (error) {
     // A queue that did not answer, unlike one that refused, may have the job.

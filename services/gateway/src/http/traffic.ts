@@ -3,11 +3,16 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
 import { metrics } from "@toolyard/telemetry";
 import type { FastifyReply, FastifyRequest } from "fastify";
+import type { Account } from "../memory/request-memory.ts";
 
 /** One request, until its answer is complete or its client has gone. */
 export interface Exchange {
   /** Aborted when the client leaves, or when the gateway stops and can wait no longer. */
   readonly controller: AbortController;
+  /** Unset on public routes. */
+  account?: Account;
+  /** The room for a body of unknown size, until it has arrived. */
+  arriving?: Disposable | undefined;
   jobId?: string;
   /** Once this is set, errors tell OpenAI's clients not to send the request again. */
   codeMayHaveRun?: boolean;
@@ -45,6 +50,7 @@ export class Traffic {
       if (!this.#exchanges.delete(exchange)) return;
       socket.off("close", end);
       if (!reply.raw.writableEnded) exchange.controller.abort(new ToolyardError("conflict", "The client has left."));
+      exchange.account?.[Symbol.dispose]();
       this.#logRequest(request, reply, performance.now() - startedAt);
       if (this.#exchanges.size === 0) this.#onIdle?.();
     };

@@ -1,6 +1,9 @@
+import { setImmediate } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
-import type { FastifyInstance } from "fastify";
+import { countValues, MAX_ARGUMENT_VALUES, safeParseBounded } from "@toolyard/jobs/json-bounds";
+import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
+import { type Account, VALUE_BYTES } from "../memory/request-memory.ts";
 
 declare module "fastify" {
   interface FastifyContextConfig {
@@ -10,21 +13,42 @@ declare module "fastify" {
 }
 
 const MAX_PROBLEMS = 8;
+const MAX_KEY_LENGTH = 200;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** Takes JSON bodies and no others. An empty one counts as none, since some clients label every request as JSON. */
 export function readJsonBodies(app: FastifyInstance): void {
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser<Buffer>("application/json", { parseAs: "buffer" }, (request, bytes, done) => {
-    const parse = request.routeOptions.config.readJson ?? JSON.parse;
-    let body: unknown;
-    try {
-      body = bytes.length > 0 ? parse(utf8.decode(bytes)) : undefined;
-    } catch (error) {
-      return done(new ToolyardError("invalid_request", `The body is not valid JSON: ${(error as Error).message}`));
-    }
-    done(null, body);
-  });
+  app.addContentTypeParser("application/json", { parseAs: "buffer" }, readBody);
+}
+
+async function readBody({ exchange, routeOptions }: FastifyRequest, bytes: Buffer): Promise<unknown> {
+  if (exchange.arriving) {
+    using _arriving = exchange.arriving;
+    await exchange.account?.reserve("bodies", bytes.length);
+  }
+  if (bytes.length === 0) return undefined;
+  try {
+    const parse = routeOptions.config.readJson ?? JSON.parse;
+    return parse(await admitJson(utf8.decode(bytes), "The body", routeOptions.bodyLimit, exchange.account));
+  } catch (error) {
+    if (error instanceof ToolyardError) throw error;
+    throw new ToolyardError("invalid_request", `The body is not valid JSON: ${(error as Error).message}`);
+  }
+}
+
+/** Gives a caller's JSON back once it is known to be within bounds, and there is room for what parsing will make of it. */
+export async function admitJson(
+  text: string,
+  name: string,
+  maxRequestBytes: number,
+  account?: Account,
+): Promise<string> {
+  // An operator who allows larger requests than the default allows more arguments in proportion.
+  const values = countValues(text, name, Math.max(MAX_ARGUMENT_VALUES, Math.floor(maxRequestBytes / 8)));
+  // Other requests get a turn between the steps of a large one.
+  if (await account?.reserve("values", values * VALUE_BYTES)) await setImmediate();
+  return text;
 }
 
 /** Requests are checked against their schemas. Answers are checked by the type checker, which costs a request nothing. */
@@ -41,9 +65,12 @@ export function validateWithZod(app: FastifyInstance): void {
 
 /** Fails with an error that names the fields at fault. `at` is where the input stands in the request. */
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown, at: PropertyKey[] = []): T {
-  const parsed = schema.safeParse(input, { error: (issue) => (issue.input === undefined ? "is required" : undefined) });
+  const parsed = safeParseBounded(schema, input, {
+    error: (issue) => (issue.input === undefined ? "is required" : undefined),
+  });
   if (parsed.success) return parsed.data;
   const fields = parsed.error.issues
+    .slice(0, MAX_PROBLEMS)
     .flatMap((issue) =>
       issue.code === "unrecognized_keys"
         ? issue.keys
@@ -52,12 +79,19 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown, at: Property
         : issue,
     )
     .slice(0, MAX_PROBLEMS)
-    .map(({ path, message }) => ({ path: z.core.toDotPath([...at, ...path]), message }));
+    .map(({ path, message }) => ({ path: z.core.toDotPath([...at, ...path.map(shortened)]), message }));
   const message = fields.map(({ path, message }) => `${path || "The request"}: ${message}`).join("; ");
   throw new ToolyardError("invalid_request", message, { param: fields[0]?.path || undefined, fields });
 }
 
-/** Checks the length before the items: zod would otherwise describe each of millions of bad ones. */
+/** A key can be as long as the request. */
+function shortened(key: PropertyKey): PropertyKey {
+  return typeof key === "string" && key.length > MAX_KEY_LENGTH
+    ? `${key.slice(0, MAX_KEY_LENGTH).toWellFormed()}…`
+    : key;
+}
+
+/** A list whose length is checked before its items. */
 export function listOf<Item extends z.ZodType>(item: Item, max: number): z.ZodType<z.output<Item>[]> {
   return z.preprocess((input, context) => {
     if (Array.isArray(input) && input.length > max) context.addIssue(`may hold at most ${max} items`);

@@ -6,6 +6,7 @@ import type { ProducedFile } from "@toolyard/jobs";
 import type { Caller, FileRecord } from "@toolyard/rpc";
 import { formatBytes, MiB } from "@toolyard/settings";
 import { objectKeys } from "@toolyard/store";
+import type { FastifyRequest } from "fastify";
 import mime from "mime";
 import type { Gateway } from "../gateway.ts";
 
@@ -36,7 +37,7 @@ export async function listFiles(
 
 export async function readFile(
   { registry, store }: Gateway,
-  { workspace }: Caller,
+  { caller: { workspace }, exchange }: FastifyRequest,
   uri: string,
 ): Promise<ReadResourceResult> {
   const { files } = await registry.files.GetFiles({ workspace, ids: [fileIdOf(uri)] });
@@ -47,6 +48,7 @@ export async function readFile(
       `The file is larger than ${formatBytes(MAX_BYTES)}. Get it from /v1/files/${id}/content.`,
     );
   }
+  await exchange.account?.reserve("results", bytes);
   const content = await store.get(objectKeys.file(workspace, id));
   const body =
     isUtf8(content) && !content.includes(0) ? { text: content.toString() } : { blob: content.toString("base64") };

@@ -13,6 +13,7 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import manifest from "../../package.json" with { type: "json" };
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
+import { cutOffIfStalled } from "../memory/http-accounts.ts";
 import { listFiles, readFile, TEMPLATE } from "./resources.ts";
 import { callTool } from "./tool-calls.ts";
 import { listTools } from "./tool-list.ts";
@@ -48,6 +49,7 @@ export function mcpRoutes(app: App, gateway: Gateway): void {
         throw new ToolyardError("invalid_request", "The body is empty.");
       const { id, scopes } = request.caller;
       const auth = { token: "", clientId: id, scopes, extra: { request } };
+      cutOffIfStalled(reply);
       await handle(Object.assign(request.raw, { auth }), reply.hijack().raw, request.body);
     },
   });
@@ -74,7 +76,7 @@ function serverFor(gateway: Gateway, request: FastifyRequest): Server {
   );
   server.setRequestHandler("resources/list", ({ params }) => listFiles(gateway, caller, params?.cursor).catch(explain));
   server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [TEMPLATE] }));
-  server.setRequestHandler("resources/read", ({ params }) => readFile(gateway, caller, params.uri).catch(explain));
+  server.setRequestHandler("resources/read", ({ params }) => readFile(gateway, request, params.uri).catch(explain));
   return server;
 }
 

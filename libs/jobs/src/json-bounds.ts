@@ -1,0 +1,90 @@
+/** Keeps the cost of reading a stranger's JSON in proportion: a few megabytes can describe gigabytes of objects. */
+import { ToolyardError } from "@toolyard/errors";
+import type { z } from "zod";
+
+/** Leaves room for a request's own levels around a tool's arguments, which may be nested 200 deep. */
+const MAX_DEPTH = 256;
+/** The longest conversation, with each message in parts, has less than half as many. */
+const MAX_VALUES = 250_000;
+/** The most that fit in a tool's default 4 MiB of arguments, at two bytes each. */
+export const MAX_ARGUMENT_VALUES = 2 ** 21;
+/** What stands under these keys goes to a tool as it is, and no schema here looks at its items. */
+const ARGUMENT_KEYS = ['"arguments"', '"sample_input"'];
+/** An input with more values is told only of its first problems. */
+const MAX_VALUES_TO_DESCRIBE = 2000;
+
+const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT, SPACE] = [...'"\\,:[]{} '].map(
+  (character) => character.charCodeAt(0),
+) as [number, number, number, number, number, number, number, number, number];
+
+/**
+ * Counts the keys and values inside a JSON text without building any, and refuses one that has too many or is nested
+ * too deep. Whether the text is JSON at all is left to the parser. `name` begins the error's message.
+ */
+export function countValues(text: string, name: string, maxArgumentValues = MAX_ARGUMENT_VALUES): number {
+  let [values, argumentValues, depth, stringStart, previous] = [0, 0, 0, 0, 0];
+  /** The depth of the object whose arguments are being read, if any are. */
+  let argumentsDepth = Number.POSITIVE_INFINITY;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code <= SPACE) continue;
+    const closes = code === CLOSE_LIST || code === CLOSE_OBJECT;
+    if ((closes || code === COMMA) && depth === argumentsDepth) argumentsDepth = Number.POSITIVE_INFINITY;
+    if (!closes && (previous === COMMA || previous === COLON || previous === OPEN_LIST || previous === OPEN_OBJECT)) {
+      if (depth <= argumentsDepth && ++values > MAX_VALUES) throw tooMany(name, MAX_VALUES);
+      if (depth > argumentsDepth && ++argumentValues > maxArgumentValues)
+        throw tooMany(name, maxArgumentValues, " in a tool's arguments");
+    }
+    previous = code;
+    if (code === QUOTE) {
+      stringStart = at;
+      at = endOfString(text, at);
+    } else if (code === COLON) {
+      if (depth < argumentsDepth && isArgumentKey(text, stringStart)) argumentsDepth = depth;
+    } else if (closes) depth--;
+    else if ((code === OPEN_LIST || code === OPEN_OBJECT) && ++depth > MAX_DEPTH)
+      throw new ToolyardError("invalid_request", `${name} is nested too deep: values may be nested at most 200 deep.`);
+  }
+  return values + argumentValues;
+}
+
+function isArgumentKey(text: string, start: number): boolean {
+  return ARGUMENT_KEYS.some((key) => text.startsWith(key, start));
+}
+
+function endOfString(text: string, start: number): number {
+  let at = start + 1;
+  for (; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) break;
+    if (code === BACKSLASH) at++;
+  }
+  return at;
+}
+
+function tooMany(name: string, limit: number, where = ""): ToolyardError {
+  const message = `${name} may hold at most ${limit.toLocaleString("en")} JSON keys and values${where}.`;
+  return new ToolyardError("invalid_request", message);
+}
+
+/** Like `safeParse`, but stops at the first bad item of a large input. zod would describe every one. */
+export function safeParseBounded<T>(
+  schema: z.ZodType<T>,
+  input: unknown,
+  context: z.core.ParseContext<z.core.$ZodIssue> = {},
+): z.ZodSafeParseResult<T> {
+  // This is the option behind zod's `validate`, which gives neither the value nor the problem.
+  const parsed = schema.safeParse(input, { ...context, abortEarly: true } as typeof context);
+  return parsed.success || !isSmall(input) ? parsed : schema.safeParse(input, context);
+}
+
+function isSmall(input: unknown): boolean {
+  const values = [input];
+  for (const value of values) {
+    if (typeof value !== "object" || value === null) continue;
+    const items = Array.isArray(value) ? value : Object.values(value);
+    if (values.length + items.length > MAX_VALUES_TO_DESCRIBE) return false;
+    values.push(...items);
+  }
+  return true;
+}

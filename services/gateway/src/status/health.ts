@@ -19,7 +19,7 @@ export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
       .Ping({})
       .then(
         () => undefined,
-        (error: unknown) => ToolyardError.from(error).message,
+        (error: unknown) => `The registry's check failed. ${ToolyardError.from(error).message}`,
       )
       .finally(() => {
         ping = undefined;

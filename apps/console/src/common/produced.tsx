@@ -3,7 +3,7 @@ import { Button, Group, Image, Stack, Text } from "@mantine/core";
 import { IconDownload } from "@tabler/icons-react";
 import { type Answer, dataOf } from "@toolyard/client";
 import { type ReactNode, useEffect, useState } from "react";
-import { api, byId } from "../api.ts";
+import { api, byId, downloadLink } from "../api.ts";
 import { Markdown } from "./markdown.tsx";
 import { Rows } from "./rows.tsx";
 import { TextBlock } from "./text.tsx";
@@ -47,7 +47,7 @@ export function Produced({
           <Button
             key={id}
             component="a"
-            href={`/v1/files/${encodeURIComponent(id)}/content`}
+            {...downloadLink(`/v1/files/${encodeURIComponent(id)}/content`)}
             size="xs"
             leftSection={<IconDownload size={14} />}
           >

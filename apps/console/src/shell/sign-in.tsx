@@ -28,7 +28,12 @@ export function SignIn(): ReactNode {
             <Image src={icon} w={32} alt="" />
             <Title>Sign in to Toolyard</Title>
           </Group>
-          {lapsed && <Text size="sm">Your session has ended. Sign in with the same key to go on where you were.</Text>}
+          {lapsed && (
+            <Text size="sm">
+              Your session has ended, or another tab has signed in with another key. Sign in with the same key to go on
+              where you were.
+            </Text>
+          )}
           <PasswordInput
             label="API key"
             autoFocus

@@ -12,7 +12,7 @@ import { BuildPanel } from "./build-panel.tsx";
 import { PublishPanel } from "./publish-panel.tsx";
 import { ToolSettings } from "./settings.tsx";
 import { TestPanel } from "./test-panel.tsx";
-import { askToDelete, downloadUrl, KINDS, statusOf, type Tool } from "./tool.ts";
+import { askToDelete, KINDS, sourceLink, statusOf, type Tool } from "./tool.ts";
 import { useDraft } from "./use-draft.ts";
 import { Versions } from "./versions.tsx";
 
@@ -37,7 +37,7 @@ function ToolEditor({ tool }: { tool: Tool }): ReactNode {
   const actions = (
     <>
       {isOwn && (
-        <Button component="a" href={downloadUrl(tool)}>
+        <Button component="a" {...sourceLink(tool)}>
           Download
         </Button>
       )}

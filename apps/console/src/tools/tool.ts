@@ -2,7 +2,7 @@ import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData } from "@tanstack/react-query";
 import type { Answer } from "@toolyard/client";
 import { useState } from "react";
-import { api, byId, useQuery } from "../api.ts";
+import { api, byId, downloadLink, useQuery } from "../api.ts";
 import { confirmFirst } from "../common/forms.tsx";
 
 export type Tool = Answer<"getTool">;
@@ -15,8 +15,8 @@ export function statusOf({ live_version }: ToolRow): string {
   return live_version ? `Version ${live_version} live` : "Draft";
 }
 
-export function downloadUrl({ id }: ToolRow): string {
-  return `/v1/agents/tools/${id}/download`;
+export function sourceLink({ id }: ToolRow): ReturnType<typeof downloadLink> {
+  return downloadLink(`/v1/agents/tools/${id}/download`);
 }
 
 export function askToDelete({ id, name }: ToolRow, onDeleted = (): void => {}): void {

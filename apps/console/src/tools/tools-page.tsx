@@ -13,7 +13,7 @@ import { Form, Submit, useFields } from "../common/forms.tsx";
 import { Empty, Loaded, Page, Problem, Status } from "../common/page.tsx";
 import { PageLink, RowMenu, Rows } from "../common/rows.tsx";
 import { useSession } from "../shell/session.ts";
-import { askToDelete, downloadUrl, KINDS, statusOf, type ToolRow, TYPING_PAUSE_MS } from "./tool.ts";
+import { askToDelete, KINDS, sourceLink, statusOf, type ToolRow, TYPING_PAUSE_MS } from "./tool.ts";
 
 const PAGE = 25;
 
@@ -109,7 +109,7 @@ export default function ToolsPage(): ReactNode {
                   ) : (
                     <RowMenu name={tool.name}>
                       {tool.owner === owner && (
-                        <Menu.Item component="a" href={downloadUrl(tool)}>
+                        <Menu.Item component="a" {...sourceLink(tool)}>
                           Download
                         </Menu.Item>
                       )}

@@ -33,6 +33,13 @@ export function keyInCookie(request: FastifyRequest): string | undefined {
   return key;
 }
 
+/** A browser's tabs share the cookie, so each names the key that it shows: in a header or, for a link, in the query. */
+export function requireShownKey({ headers, query, caller }: FastifyRequest): void {
+  const shown = headers["x-toolyard-console-key-id"] ?? (query as Record<string, unknown>).console_key_id;
+  if (shown === undefined || shown === caller.id) return;
+  throw new ToolyardError("invalid_api_key", "Another tab has signed in with another key. Sign in again in this one.");
+}
+
 function cookieFor(request: FastifyRequest, value: string, maxAge: number): string {
   requireOwnPage(request);
   const secure = request.headers.origin?.startsWith("https:");

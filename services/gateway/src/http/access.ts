@@ -1,7 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
 import { type KeyRecord, requireScope, type Scope } from "@toolyard/rpc";
 import type { FastifyRequest, RouteOptions } from "fastify";
-import { keyInCookie } from "../console/session.ts";
+import { keyInCookie, requireShownKey } from "../console/session.ts";
 import type { KeyCache } from "../keys/key-cache.ts";
 
 /** Who may call a route: anyone, or a key with at least one of these scopes. */
@@ -32,5 +32,6 @@ export async function checkAccess(request: FastifyRequest, keys: KeyCache): Prom
   if (typeof secret !== "string")
     throw new ToolyardError("invalid_api_key", 'No API key was given. Send "Authorization: Bearer <key>".');
   request.caller = await keys.authenticate(secret);
+  requireShownKey(request);
   requireScope(request.caller, access);
 }

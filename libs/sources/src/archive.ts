@@ -1,4 +1,4 @@
-import { isUtf8 } from "node:buffer";
+import { isAscii, isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import { crc32 } from "node:zlib";
 import { ToolyardError } from "@toolyard/errors";
@@ -13,10 +13,18 @@ export interface ArchiveLimits {
 /** What Finder, Windows, git and Python leave in a folder. */
 const LITTER = /(?:^|\/)(?:__MACOSX|__pycache__|\.git|\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)(?:\/|$)/;
 const UTF8_FLAG = 0x800;
+const UNICODE_PATH_FIELD = 0x7075;
 const [FILE_TYPE, SYMBOLIC_LINK] = [0o170000, 0o120000];
 
-/** A ZIP's files by path. Every entry is checked before any is unpacked, so a bad archive is refused at once. */
-export async function readArchive(content: Buffer, limits: ArchiveLimits): Promise<Map<string, Buffer>> {
+export interface Archive {
+  /** By path. */
+  files: Map<string, Buffer>;
+  /** The stored bytes of each path that is not ASCII and whose encoding the ZIP does not state. */
+  unmarkedNames: Map<string, Buffer>;
+}
+
+/** Every entry is checked before any is unpacked, so a bad archive is refused at once. */
+export async function readArchive(content: Buffer, limits: ArchiveLimits): Promise<Archive> {
   try {
     const zip = await fromBufferPromise(content, { decodeStrings: false });
     if (zip.entryCount > limits.entries) {
@@ -35,22 +43,30 @@ export async function readArchive(content: Buffer, limits: ArchiveLimits): Promi
       throw new ToolyardError("too_large", `The ZIP unpacks to more than the limit of ${formatBytes(limits.bytes)}.`);
     }
     const files = new Map<string, Buffer>();
+    const unmarkedNames = new Map<string, Buffer>();
     for (const [path, entry] of entries) {
       if (entries.has(posix.dirname(path))) refuse(`has a file and a folder named ${posix.dirname(path)}`);
       // yauzl stops an entry that grows past its stated size, but leaves the checksum to its caller.
       const file = Buffer.concat(await (await zip.openReadStreamPromise(entry)).toArray());
       if (crc32(file) !== entry.crc32) refuse(`is damaged at ${path}`);
       files.set(path, file);
+      if (!statesEncoding(entry) && !isAscii(rawName(entry))) unmarkedNames.set(path, rawName(entry));
     }
-    return files;
+    return { files, unmarkedNames };
   } catch (error) {
     if (error instanceof ToolyardError) throw error;
     refuse(`cannot be read (${(error as Error).message})`);
   }
 }
 
+const rawName = (entry: Entry): Buffer => entry.fileName as unknown as Buffer;
+
+function statesEncoding({ generalPurposeBitFlag, extraFields }: Entry): boolean {
+  return (generalPurposeBitFlag & UTF8_FLAG) !== 0 || extraFields.some(({ id }) => id === UNICODE_PATH_FIELD);
+}
+
 function pathOf(entry: Entry): string {
-  const raw = entry.fileName as unknown as Buffer;
+  const raw = rawName(entry);
   // Finder writes UTF-8 without saying so, and with accents apart from their letters.
   const flags = entry.generalPurposeBitFlag | (isUtf8(raw) ? UTF8_FLAG : 0);
   const name = getFileNameLowLevel(flags, raw, entry.extraFields, false).normalize();

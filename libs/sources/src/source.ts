@@ -1,6 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
 import { countSetting, MiB, type SettingsOf } from "@toolyard/settings";
-import { readArchive } from "./archive.ts";
+import { type Archive, readArchive } from "./archive.ts";
+import { findMisreadName } from "./misread-names.ts";
 import { stemOf } from "./names.ts";
 
 export const sourceLimits = {
@@ -11,8 +12,7 @@ export const sourceLimits = {
 export type SourceLimits = SettingsOf<typeof sourceLimits>;
 
 /** The files of an upload. */
-export interface Source {
-  files: Map<string, Buffer>;
+export interface Source extends Archive {
   /** The folder that holds everything, with its slash, if a folder was zipped rather than its files; else empty. */
   wrapper: string;
 }
@@ -27,21 +27,30 @@ export async function readSource(filename: string, content: Buffer, limits: Sour
     const module = stemOf(filename)
       .normalize()
       .replace(/^(?=\d)|^$|[^\p{L}\p{N}_]/gu, "_");
-    return { files: new Map([[`${module}.py`, content]]), wrapper: "" };
+    return { files: new Map([[`${module}.py`, content]]), unmarkedNames: new Map(), wrapper: "" };
   }
   if (!isArchive(filename)) {
     throw new ToolyardError("validation_failed", `A tool is a .py or a .zip file, and this is "${filename}".`, {
       param: "file",
     });
   }
-  const files = await readArchive(content, {
+  const { files, unmarkedNames } = await readArchive(content, {
     bytes: limits.TOOLYARD_MAX_ZIP_BYTES,
     entries: limits.TOOLYARD_MAX_ZIP_ENTRIES,
   });
   const [first] = files.keys();
   if (first === undefined) throw new ToolyardError("validation_failed", "The ZIP is empty.", { param: "file" });
   const folder = first.slice(0, first.indexOf("/") + 1);
-  return { files, wrapper: files.keys().every((path) => path.startsWith(folder)) ? folder : "" };
+  return { files, unmarkedNames, wrapper: files.keys().every((path) => path.startsWith(folder)) ? folder : "" };
+}
+
+/** For a new upload. What is stored already is read without this check, so that it goes on opening. */
+export async function readUploadedSource(filename: string, content: Buffer, limits: SourceLimits): Promise<Source> {
+  const source = await readSource(filename, content, limits);
+  const misread = findMisreadName(source);
+  if (misread === undefined) return source;
+  const message = `The ZIP does not state the encoding of its file names, which may be GBK or cp932: one reads as "${misread.slice(-100)}". Make it again with names in UTF-8, as "python -m zipfile -c tool.zip FOLDER" does.`;
+  throw new ToolyardError("validation_failed", message, { param: "file" });
 }
 
 /** The folders that go on Python's path. The wrapper is one of them, unless the code takes it for a package. */

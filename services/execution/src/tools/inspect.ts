@@ -1,4 +1,5 @@
 import type { Inspect } from "@toolyard/jobs";
+import { stemOf } from "@toolyard/sources";
 import type { Attempt, Outcome, RunContext } from "../jobs/attempt.ts";
 import { BUILD_TASK_SECONDS, installThenRun } from "./build.ts";
 import { NO_SECRETS, placed } from "./general.ts";
@@ -16,7 +17,7 @@ export async function inspectUpload(context: RunContext, attempt: Attempt, inspe
     { ...NO_SECRETS, code: Buffer.alloc(0), imports: [], pins, environment_id, lock: [] },
     {
       name: "analyse",
-      input: JSON.stringify({ roots, targets, example }),
+      input: JSON.stringify({ roots, targets, example, upload_name: stemOf(upload.filename) }),
       timeoutSeconds: BUILD_TASK_SECONDS,
       files: new Map([...files].filter(([path]) => path.endsWith(".py"))),
     },

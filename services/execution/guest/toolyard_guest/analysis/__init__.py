@@ -15,7 +15,7 @@ def analyse(request: bytes) -> bytes:
     tools: list[dict[str, Any]] = []
     for target in order["targets"]:
         try:
-            tools.append(describe(modules, target, importable, order.get("example")))
+            tools.append(describe(modules, target, order["upload_name"], importable, order.get("example")))
         except Unusable as fault:
             tools.append({"fault": str(fault)})
     return json.dumps({"tools": tools, "importable": sorted(importable | modules.top_level_names())}).encode()

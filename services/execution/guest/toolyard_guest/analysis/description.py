@@ -12,13 +12,15 @@ _MOST_LISTED = 12
 _MOST_DOC_LENGTH = 6000
 
 
-def describe(modules: Modules, target: dict[str, Any], importable: set[str], example: str | None) -> dict[str, Any]:
+def describe(
+    modules: Modules, target: dict[str, Any], upload_name: str, importable: set[str], example: str | None
+) -> dict[str, Any]:
     name: str = target["name"]
     own_module = modules.named_by(target["path"]) if target.get("path") else None
     for hiding, what in ((name, "tool"), (own_module, "file")):
         if hiding in importable:
             raise Unusable(f'"{hiding}" would hide the module of that name that Python already has. Rename the {what}')
-    module, attribute, home, node = _find_entry(modules, name, own_module)
+    module, attribute, home, node = _find_entry(modules, name, own_module, upload_name)
     reached = modules.reached_from(module)
     trees = [modules.tree(it) for it in reached]
     local = modules.top_level_names()
@@ -69,16 +71,17 @@ def _warnings(
     ]
 
 
-def _find_entry(modules: Modules, name: str, own_module: str | None) -> tuple[str, str, str, ast.stmt]:
-    """A file's function is named after the tool or after the file. In an archive, the nearest to the top counts."""
+def _find_entry(
+    modules: Modules, name: str, own_module: str | None, upload_name: str
+) -> tuple[str, str, str, ast.stmt]:
+    """The function is named after the tool, or else after the file or the archive."""
     if own_module:
         candidates = [(own_module, name), (own_module, own_module.rpartition(".")[2])]
     else:
-        mentioning = [it for it in modules.paths if it == name or name.encode() in modules.content(it)]
-        candidates = [(it, name) for it in sorted(mentioning, key=lambda it: (it != name, it.count(".")))]
+        candidates = [(it, wanted) for wanted in (name, upload_name) for it in _mentioning(modules, wanted)]
     for module, attribute in candidates:
         if found := modules.find(module, attribute):
-            return (module, attribute, *found) if own_module or module == name else (found[0], attribute, *found)
+            return (module, attribute, *found) if own_module or module == attribute else (found[0], attribute, *found)
     searched = [own_module] if own_module else [it for it in modules.paths if "." not in it][:_MOST_LISTED]
     defined = [
         key for it in searched for key, node in definitions(modules.tree(it)).items() if _is_public_function(key, node)
@@ -86,6 +89,12 @@ def _find_entry(modules: Modules, name: str, own_module: str | None) -> tuple[st
     where = modules.shown(own_module) if own_module else "The archive"
     others = f"It has: {', '.join(defined[:_MOST_LISTED])}" if defined else "It has no functions"
     raise Unusable(f'{where} has no function named "{name}". A tool is named after its function. {others}')
+
+
+def _mentioning(modules: Modules, name: str) -> list[str]:
+    """The modules that may define a name: the one of that name first, then the nearest to the top."""
+    found = [it for it in modules.paths if it == name or name.encode() in modules.content(it)]
+    return sorted(found, key=lambda it: (it != name, it.count(".")))
 
 
 def _is_public_function(name: str, node: ast.stmt) -> bool:

@@ -71,6 +71,59 @@ test("a test that never calls the tool does not pass, and a later request goes o
   expect((await agents.chat(author, messages, BUILDER)).tool).toEqual({ ...first.tool, passed: true });
 });
 
+const followUp = (answer: { content: string }) => [
+  { role: "user", content: "Halve" },
+  { role: "assistant", content: answer.content },
+  { role: "user", content: "Change it" },
+];
+const PROPOSALS = {
+  code: (value: string) => `${halving(value)}\n${details({ name: "halve", sample_input: { n: 8 } })}`,
+  general_code: (value: string) =>
+    [
+      fenced(`def halve(n: int): return ${value}`),
+      details({ name: "halve" }),
+      fenced("from halve import halve\nassert halve(8) == 4"),
+    ].join("\n"),
+};
+
+test.for(Object.entries(PROPOSALS))("a follow-up replaces a %s draft only once it passes", async ([tool_type, of]) => {
+  const author = await newAuthor();
+  const replies = [of("8 / 2"), of("1 / 0"), of("2 + 2")];
+  await using agents = await startAgents(({ messages }) =>
+    messages[0].content.startsWith("You improve") ? { status: 418 } : replies.shift(),
+  );
+  const fields = { ...BUILDER, tool_type, agent_max_turns: 1 };
+  const read = async () => (await author.get(`${TOOLS}/halve`)).body;
+  const first = await agents.chat(author, "Halve", fields);
+  const passed = await read();
+
+  const failed = await agents.chat(author, followUp(first), fields);
+  expect(await read()).toEqual(passed);
+  expect(failed).toMatchObject({
+    tool: { id: passed.id, passed: false },
+    content: expect.stringContaining("as it was"),
+  });
+
+  const mended = await agents.chat(author, [...followUp(first), ...followUp(failed)], fields);
+  expect([mended.tool, (await read()).code_src]).toEqual([first.tool, expect.stringContaining("2 + 2")]);
+  expect(mended.content).toContain(`(revision ${(await read()).revision})`);
+  expect((await author.get(TOOLS)).body).toMatchObject([{ id: passed.id }]);
+  expect((await author.post(`${TOOLS}/halve/publish`)).body.version_number).toBe(1);
+});
+
+test("follow-ups keep a prompt that was edited between them", async () => {
+  const author = await newAuthor();
+  await using agents = await startAgents(["8 / 2", "2 + 2", "1 + 3"].map(PROPOSALS.general_code));
+  const first = await agents.chat(author, "Halve", BUILDER);
+  await author.patch(`${TOOLS}/halve`, { system_prompt: "Mine." });
+  const second = await agents.chat(author, followUp(first), BUILDER);
+  await agents.chat(author, [...followUp(first), ...followUp(second)], BUILDER);
+  expect((await author.get(`${TOOLS}/halve`)).body).toMatchObject({
+    system_prompt: "Mine.",
+    code_src: expect.stringContaining("1 + 3"),
+  });
+});
+
 test("it gives up after its tries, and says so", async () => {
   const author = await newAuthor();
   await using agents = await startAgents(

@@ -1,5 +1,8 @@
+import { createApi } from "@toolyard/client";
 import { expect, test } from "vitest";
-import { TOOLS, typedSource, until, zipOf } from "../support/index.ts";
+import { readLocalTool } from "../../apps/cli/src/tools/manifest.ts";
+import { push } from "../../apps/cli/src/tools/push.ts";
+import { sharedStack, TOOLS, typedSource, until, zipOf } from "../support/index.ts";
 import { newShell } from "./shell.ts";
 
 test.concurrent("a typed tool goes from init to push, publish, call and rollback", async (context) => {
@@ -70,6 +73,20 @@ test.concurrent.for([
   await shell.write({ "tool.yaml": `name: bad\ntype: typed\n${field}`, "bad.py": source });
   expect(await shell.fails("tools publish")).toContain(reason);
   expect((await shell.author.get(TOOLS)).body.filter((tool) => tool.live_version)).toEqual([]);
+});
+
+test.concurrent("a push of a general tool leaves an edit that lands while it runs", async (context) => {
+  const shell = await newShell(context);
+  await shell.author.upload("hail.py", "def hail(): pass");
+  await shell.write({ "hail/tool.yaml": "name: hail\ntype: general\n", "hail/hail.py": "def hail(): return 1" });
+  const api = createApi({ key: shell.author.key, baseUrl: sharedStack().urls.agent });
+  api.use({
+    async onRequest({ request }) {
+      if (request.url.endsWith("/upload")) await shell.author.patch(`${TOOLS}/hail`, { system_prompt: "Theirs." });
+    },
+  });
+  await expect(push(api, await readLocalTool(shell.path("hail")))).rejects.toThrow("someone has edited it");
+  expect((await shell.author.get(`${TOOLS}/hail`)).body.system_prompt).toBe("Theirs.");
 });
 
 test.concurrent("publish puts live only the draft that it has tested", async (context) => {

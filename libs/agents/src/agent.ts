@@ -56,8 +56,12 @@ export const newAgentSchema = z
   .refine(...fitsLimit);
 export type AgentFields = Omit<z.output<typeof newAgentSchema>, keyof typeof readOnlyFields>;
 
+const expected_revision = z.int().optional().describe("Refuses the request if the agent has changed since");
+
+export const agentReplacementSchema = newAgentSchema.safeExtend({ expected_revision });
+
 export const agentChangesSchema = z
-  .strictObject({ ...agentFields, ...readOnlyFields })
+  .strictObject({ ...agentFields, ...readOnlyFields, expected_revision })
   .partial()
   .refine(...fitsLimit);
 

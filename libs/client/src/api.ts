@@ -47,7 +47,7 @@ export async function dataOf<Data>(call: Promise<{ data?: Data }>): Promise<Data
 }
 
 /** The options of a call that sends a form. */
-export function asForm(fields: Record<string, Blob | string | boolean | undefined>): {
+export function asForm(fields: Record<string, Blob | string | number | boolean | undefined>): {
   body: never;
   bodySerializer: () => FormData;
 } {

@@ -23,6 +23,8 @@ export const promptOrderSchema = z.object({
   upload: uploadSchema,
   target: targetSchema,
   description: z.string(),
+  /** By default, any that the workspace may use. */
+  pool: z.string().optional(),
   /** Milliseconds since 1970. */
   deadline: z.number(),
 });

@@ -52,7 +52,7 @@ export function registryPeers(tokens: SettingsOf<typeof serviceTokenSettings>): 
     {
       token: tokens.TOOLYARD_AGENT_TOKEN,
       calls:
-        /\/(?:GetAgent|GetContainer|GetCall|AddEntries|GetFiles|ResolveTool|ListLiveTools|FindCaller|(?:Get|Create|Update|Build|Test)Tool|UploadTools)$/,
+        /\/(?:GetAgent|GetContainer|GetCall|AddEntries|GetFiles|ResolveTool|ListLiveTools|FindCaller|(?:Get|Create|Update|Delete|Build|Test)Tool|UploadTools)$/,
     },
   ];
 }

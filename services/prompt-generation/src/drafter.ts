@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { DEFAULT_POOL, type JobClient, type JobOrigin, newJob, throwIfUnfinished } from "@toolyard/jobs";
+import { type JobClient, type JobOrigin, newJob, throwIfUnfinished } from "@toolyard/jobs";
 import { explainModelError, type Model } from "@toolyard/models";
 import {
   checkPrompt,
@@ -35,7 +35,7 @@ export class Drafter {
 
   constructor(means: Means, workspace: string, order: PromptOrder, signal: AbortSignal) {
     this.#means = means;
-    this.#origin = { pool: DEFAULT_POOL, workspace, keyId: order.key_id };
+    this.#origin = { pool: order.pool ?? means.jobs.presence.availablePool(workspace), workspace, keyId: order.key_id };
     this.#order = order;
     this.#signal = signal;
   }

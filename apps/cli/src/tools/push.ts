@@ -62,7 +62,8 @@ async function saveGeneral(api: Api, local: LocalTool, before: Tool | undefined)
     generate_prompt: !system_prompt,
     dependencies: JSON.stringify(dependencies),
     declared_secrets: JSON.stringify(declared_secrets),
-    replace: true,
+    replace: !!before,
+    expected_revision: before?.revision,
     publish: false,
     file: new File([source], basename(sourcePath)),
   });

@@ -4,7 +4,7 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import { api, byId, queryClient, useAction } from "../api.ts";
-import { useFields, useWarningBeforeLeaving } from "../common/forms.tsx";
+import { useEditedRevision, useFields, useWarningBeforeLeaving } from "../common/forms.tsx";
 import { LoadedPage, Page, Problem, Section } from "../common/page.tsx";
 import { useScope } from "../shell/session.ts";
 import { usePublishedTools } from "../tools/tool.ts";
@@ -17,9 +17,11 @@ export default function AgentPage(): ReactNode {
   return <LoadedPage query={query}>{(agent) => <AgentEditor agent={agent} />}</LoadedPage>;
 }
 
-function AgentEditor({ agent: { id, name, system_prompt, model, tool_refs } }: { agent: Agent }): ReactNode {
+function AgentEditor({ agent: { id, name, system_prompt, model, tool_refs, revision } }: { agent: Agent }): ReactNode {
   const save = useAction(async (): Promise<void> => {
-    await api.PATCH("/v1/agents/{id}", { ...byId(id), body: { ...values, model: values.model || null } });
+    const body = { ...values, model: values.model || null, expected_revision: editedRevision.current };
+    const { data } = await api.PATCH("/v1/agents/{id}", { ...byId(id), body });
+    editedRevision.current = data?.revision ?? 0;
     await queryClient.invalidateQueries({ queryKey: ["get"] });
     forget(values);
   });
@@ -27,6 +29,7 @@ function AgentEditor({ agent: { id, name, system_prompt, model, tool_refs } }: {
     { name, system_prompt, model: model ?? "", tool_refs },
     save.error,
   );
+  const editedRevision = useEditedRevision(revision, isChanged);
   const { tools, onSearchChange } = usePublishedTools();
   const canChat = useScope("chat");
   useWarningBeforeLeaving(isChanged);

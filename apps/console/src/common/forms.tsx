@@ -1,7 +1,7 @@
 import { Button, Group, Stack, Text } from "@mantine/core";
 import { modals } from "@mantine/modals";
 import { ToolyardApiError } from "@toolyard/client";
-import { type ChangeEvent, type ReactNode, useEffect, useState } from "react";
+import { type ChangeEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { type Action, useAction } from "../api.ts";
 import { Problem } from "./page.tsx";
 
@@ -36,6 +36,10 @@ export function faultOf(error: unknown, field: string): string | undefined {
 
 export interface Fields<Values> {
   values: Values;
+  /** The values that the user has set. */
+  edits: Partial<Values>;
+  /** Those of them that differ from what is saved. */
+  changes: Partial<Values>;
   isChanged: boolean;
   set(changes: Partial<Values>): void;
   /** Drops the edits that are among these values, which have been saved. */
@@ -53,9 +57,14 @@ export function useFields<Values extends object>(saved: Values, error?: unknown)
   const [edits, setEdits] = useState<Partial<Values>>({});
   const values = { ...saved, ...edits };
   const set = (changes: Partial<Values>): void => setEdits((before) => ({ ...before, ...changes }));
+  const changed = Object.entries(edits).filter(
+    ([name, value]) => JSON.stringify(value) !== JSON.stringify(saved[name as keyof Values]),
+  );
   return {
     values,
-    isChanged: JSON.stringify(values) !== JSON.stringify(saved),
+    edits,
+    changes: Object.fromEntries(changed) as Partial<Values>,
+    isChanged: changed.length > 0,
     set,
     forget: (sent) =>
       setEdits(
@@ -72,6 +81,13 @@ export function useFields<Values extends object>(saved: Values, error?: unknown)
     }),
     problem: !Object.keys(saved).some((name) => faultOf(error, name)) && <Problem error={error} />,
   };
+}
+
+/** The revision that unsaved edits began from, though the page may since have fetched a newer one. */
+export function useEditedRevision(revision: number, isChanged: boolean): { current: number } {
+  const edited = useRef(revision);
+  if (!isChanged) edited.current = revision;
+  return edited;
 }
 
 export function useWarningBeforeLeaving(hasUnsavedWork: boolean): void {

@@ -9,35 +9,47 @@ import { Form, faultOf, Submit, useFields, useWarningBeforeLeaving } from "../co
 import { Page } from "../common/page.tsx";
 import { PinsAndSecrets } from "../tools/settings.tsx";
 import { PromptField, usePrompt } from "./prompt-field.tsx";
-import { nameOf, type UploadValues, uploadTools } from "./upload.ts";
+import { nameOf, type UploadSettings, uploadTools, useGeneralTool } from "./upload.ts";
 
 const [UPLOAD, PASTE] = ["Upload files", "Paste code"];
-const EMPTY: UploadValues = {
-  name: "",
+const NO_SOURCE = { mode: UPLOAD, file: [] as File[], code: "", name: "", unzip: false, replace: false };
+const NO_SETTINGS: UploadSettings = {
   description: "",
-  unzip: false,
   enable_by_default: false,
-  replace: false,
   dependencies: [],
   declared_secrets: [],
 };
+
+function settingsOf({
+  description,
+  enable_by_default,
+  dependencies,
+  declared_secrets,
+}: UploadSettings): UploadSettings {
+  return { description, enable_by_default, dependencies, declared_secrets };
+}
 
 export default function AddGeneralToolPage(): ReactNode {
   const [, go] = useLocation();
   const prompt = usePrompt();
   const draftedName = useRef("");
   const add = useAction(async (): Promise<void> => {
-    await uploadTools(files, { ...values, unzip }, isSeveral ? undefined : prompt.text);
+    const replacing = { replace, keep_prompt: isSeveral || !prompt.isChosen, expected_revision: replaced?.revision };
+    await uploadTools(files, { ...settings.edits, name, unzip, ...replacing }, isSeveral ? undefined : prompt.text);
     go("/tools");
   });
-  const fields = useFields({ ...EMPTY, mode: UPLOAD, file: [] as File[], code: "" }, add.error);
+  const fields = useFields(NO_SOURCE, add.error);
   const { bind, set } = fields;
-  const { mode, file: picked, code, ...values } = fields.values;
-  const { name, description } = values;
+  const { mode, file: picked, code, name, replace } = fields.values;
   const files = mode === UPLOAD ? picked : code.trim() ? [new File([code], `${name || "tool"}.py`)] : [];
   const hasZip = files.some((it) => /\.zip$/i.test(it.name));
-  const unzip = hasZip && values.unzip;
+  const unzip = hasZip && fields.values.unzip;
   const isSeveral = files.length > 1 || unzip;
+  const replaced = useGeneralTool(replace && !isSeveral ? name : undefined);
+  const settings = useFields(replaced ? settingsOf(replaced) : NO_SETTINGS, add.error);
+  const { description, enable_by_default } = settings.values;
+  const keptPrompt = prompt.isChosen ? undefined : replaced?.system_prompt;
+  const hasPrompt = isSeveral || keptPrompt !== undefined || prompt.text.trim() !== "";
   const source = files[0] && { file: files[0], name, description };
   useWarningBeforeLeaving(!!code || !!prompt.text);
 
@@ -54,15 +66,6 @@ export default function AddGeneralToolPage(): ReactNode {
     set({ file: dropped, name: next, unzip: false });
     draftFrom(dropped, next, false);
   }
-
-  const option = (field: "enable_by_default" | "replace", label: string, hint: string): ReactNode => (
-    <Checkbox
-      label={label}
-      description={hint}
-      checked={values[field]}
-      onChange={({ target }) => set({ [field]: target.checked })}
-    />
-  );
 
   return (
     <Page title="Add a general tool" about="A Python file or a ZIP, with a function that an agent's code can import.">
@@ -102,7 +105,7 @@ export default function AddGeneralToolPage(): ReactNode {
                     {...bind("name")}
                     onBlur={() => name !== draftedName.current && draftFrom(files, name, unzip)}
                   />
-                  <TextInput label="Description" {...bind("description")} />
+                  <TextInput label="Description" {...settings.bind("description")} />
                 </>
               )}
               {hasZip && (
@@ -116,24 +119,36 @@ export default function AddGeneralToolPage(): ReactNode {
                   }}
                 />
               )}
-              {option("enable_by_default", "Enable by default", "Every agent chat of the workspace gets it.")}
-              {option("replace", "Replace a tool of the same name", "That tool gets a new version.")}
-              <PinsAndSecrets fields={fields} />
+              <Checkbox
+                label="Replace a tool of the same name"
+                description="That tool gets a new version, and keeps what you do not change here."
+                checked={replace}
+                onChange={({ target }) => set({ replace: target.checked })}
+              />
+              <Checkbox
+                label="Enable by default"
+                description="Every agent chat of the workspace gets it."
+                checked={enable_by_default}
+                onChange={({ target }) => settings.set({ enable_by_default: target.checked })}
+              />
+              <PinsAndSecrets fields={settings} />
             </Stack>
           </Grid.Col>
           <Grid.Col span={{ base: 12, md: 6 }}>
             {isSeveral ? (
-              <Alert>Each tool gets a system prompt drafted for it, which you can edit afterwards.</Alert>
+              <Alert>Each new tool gets a system prompt drafted for it, which you can edit afterwards.</Alert>
             ) : (
-              <PromptField prompt={prompt} source={source} error={faultOf(add.error, "system_prompt")} />
+              <PromptField
+                prompt={prompt}
+                kept={keptPrompt}
+                source={source}
+                error={faultOf(add.error, "system_prompt")}
+              />
             )}
           </Grid.Col>
         </Grid>
-        {fields.problem}
-        <Submit
-          action={add}
-          disabled={files.length === 0 || (!isSeveral && (prompt.isGenerating || !prompt.text.trim()))}
-        >
+        {settings.problem && fields.problem}
+        <Submit action={add} disabled={files.length === 0 || !hasPrompt || (!isSeveral && prompt.isGenerating)}>
           {isSeveral ? "Add tools" : "Add tool"}
         </Submit>
       </Form>

@@ -9,6 +9,8 @@ export interface Prompt {
   text: string;
   warnings: string[];
   isGenerating: boolean;
+  /** The user has typed it or asked for it. */
+  isChosen: boolean;
   type(text: string): void;
   /** Replaces what is in the field, unless the user types meanwhile. */
   generate(source: Source): void;
@@ -20,9 +22,11 @@ export interface Prompt {
 export function usePrompt(): Prompt {
   const [{ text, warnings }, setContent] = useState({ text: "", warnings: [] as string[] });
   const [running, setRunning] = useState<AbortController>();
+  const [isChosen, setIsChosen] = useState(false);
   const typing = useRef({ keystrokes: 0, isOwnText: false }).current;
 
-  async function generate(source: Source): Promise<void> {
+  /** Says whether the field got a draft. */
+  async function generate(source: Source): Promise<true | undefined> {
     running?.abort();
     const [own, keystrokes] = [new AbortController(), typing.keystrokes];
     setRunning(own);
@@ -41,6 +45,7 @@ export function usePrompt(): Prompt {
         message: "Read it, and change what you like before you save.",
         color: "green",
       });
+      return true;
     } catch (error) {
       if (!own.signal.aborted)
         notifications.show({
@@ -58,9 +63,13 @@ export function usePrompt(): Prompt {
     text,
     warnings,
     isGenerating: !!running,
-    generate,
+    isChosen,
+    generate(source) {
+      generate(source).then((isDrafted) => isDrafted && setIsChosen(true));
+    },
     refresh: (source) => void (typing.isOwnText || generate(source)),
     type(typed) {
+      setIsChosen(true);
       Object.assign(typing, { keystrokes: typing.keystrokes + 1, isOwnText: typed !== "" });
       setContent({ text: typed, warnings: [] });
     },
@@ -73,20 +82,28 @@ export function usePrompt(): Prompt {
 
 export function PromptField({
   prompt,
+  kept,
   source,
   error,
 }: {
   prompt: Prompt;
+  /** The prompt of the tool that is replaced, as long as that tool is to keep it. */
+  kept: string | undefined;
   source: Source | undefined;
   error: string | undefined;
 }): ReactNode {
-  const { text, isGenerating } = prompt;
+  const { isGenerating } = prompt;
+  const text = kept ?? prompt.text;
   const onClick = (): void => (isGenerating ? prompt.cancel() : source && prompt.generate(source));
   return (
     <Stack gap={6}>
       <Textarea
         label="System prompt"
-        description="Tells an agent when and how to use the tool. It is drafted from the file that you upload."
+        description={
+          kept === undefined
+            ? "Tells an agent when and how to use the tool. It is drafted from the file that you upload."
+            : "The tool keeps this prompt, unless you edit or regenerate it."
+        }
         withAsterisk
         autosize
         minRows={8}
@@ -107,11 +124,12 @@ export function PromptField({
           </Button>
         </Tooltip>
       </Group>
-      {prompt.warnings.map((warning) => (
-        <Alert key={warning} color="yellow">
-          {warning}
-        </Alert>
-      ))}
+      {kept === undefined &&
+        prompt.warnings.map((warning) => (
+          <Alert key={warning} color="yellow">
+            {warning}
+          </Alert>
+        ))}
     </Stack>
   );
 }

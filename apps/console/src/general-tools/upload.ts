@@ -1,15 +1,31 @@
+import { useDebouncedValue } from "@mantine/hooks";
 import { notifications } from "@mantine/notifications";
 import { asForm, dataOf } from "@toolyard/client";
-import { api } from "../api.ts";
+import { api, byId, useQuery } from "../api.ts";
+import { type Tool, TYPING_PAUSE_MS } from "../tools/tool.ts";
 
-export interface UploadValues {
-  name: string;
+export interface UploadSettings {
   description: string;
-  unzip: boolean;
   enable_by_default: boolean;
-  replace: boolean;
   dependencies: string[];
   declared_secrets: string[];
+}
+
+/** A tool that is replaced keeps each setting that is left out. */
+interface UploadValues extends Partial<UploadSettings> {
+  name: string;
+  unzip: boolean;
+  replace: boolean;
+  keep_prompt: boolean;
+  expected_revision: number | undefined;
+}
+
+/** The general tool of this name, if there is one. It is not fetched again behind the user's back. */
+export function useGeneralTool(name: string | undefined): Tool | undefined {
+  const [id = ""] = useDebouncedValue(name?.trim(), TYPING_PAUSE_MS);
+  const options = { enabled: id !== "", refetchOnWindowFocus: false, refetchOnReconnect: false };
+  const { data, isSuccess } = useQuery("get", "/v1/agents/tools/{id}", byId(id), options);
+  return isSuccess && data.tool_type === "general_code" && data.name === name?.trim() ? data : undefined;
 }
 
 export function nameOf({ name }: File): string {
@@ -25,8 +41,8 @@ export async function uploadTools(
   const { dependencies, declared_secrets, name, description, ...options } = values;
   const shared = {
     ...options,
-    dependencies: dependencies.join(),
-    declared_secrets: declared_secrets.join(),
+    dependencies: dependencies && JSON.stringify(dependencies),
+    declared_secrets: declared_secrets && JSON.stringify(declared_secrets),
     system_prompt,
     generate_prompt: !system_prompt,
   };

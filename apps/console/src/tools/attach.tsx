@@ -15,13 +15,16 @@ export function AttachToAgent({ tool }: { tool: Tool }): ReactNode {
   const attach = useAction(async (): Promise<void> => {
     const name = values.name.trim();
     const { id } = agents.find((it) => it.name === name) ?? (await dataOf(api.POST("/v1/agents", { body: { name } })));
-    const { tool_refs } = await readAgent(id);
+    const { tool_refs, revision } = await readAgent(id);
     // An agent that has the tool already moves on to this version.
     const others = tool_refs.map((it) => (it.tool_id === tool.id ? { ...it, version: tool.live_version } : it));
     const added = tool_refs.some((it) => it.tool_id === tool.id)
       ? []
       : [{ tool_id: tool.id, version: tool.live_version }];
-    await api.PATCH("/v1/agents/{id}", { ...byId(id), body: { tool_refs: [...others, ...added] } });
+    await api.PATCH("/v1/agents/{id}", {
+      ...byId(id),
+      body: { tool_refs: [...others, ...added], expected_revision: revision },
+    });
     modals.closeAll();
     go(`/agents/${id}`);
   });

@@ -1,7 +1,6 @@
 import type { Body } from "@toolyard/client";
-import { useRef } from "react";
 import { type Action, api, byId, queryClient, useAction } from "../api.ts";
-import { type Fields, useFields } from "../common/forms.tsx";
+import { type Fields, useEditedRevision, useFields } from "../common/forms.tsx";
 import type { Tool } from "./tool.ts";
 
 export type DraftValues = ReturnType<typeof valuesOf>;
@@ -29,14 +28,9 @@ function valuesOf(tool: Tool) {
 
 /** Sends only what was edited, since naming the secrets again would give them to code that someone else has changed. */
 export function useDraft(tool: Tool): Draft {
-  const saved = valuesOf(tool);
-  const editedRevision = useRef(tool.revision);
   const save = useAction(async (): Promise<void> => {
     const sent = fields.values;
-    const edited = Object.entries(sent).filter(
-      ([name, value]) => JSON.stringify(value) !== JSON.stringify(saved[name as keyof DraftValues]),
-    );
-    const { network, ...changes } = Object.fromEntries(edited) as Partial<DraftValues>;
+    const { network, ...changes } = fields.changes;
     const body: Body<"updateTool"> = {
       ...changes,
       network: network && { allow: network },
@@ -47,7 +41,7 @@ export function useDraft(tool: Tool): Draft {
     await queryClient.invalidateQueries({ queryKey: ["get"] });
     fields.forget(sent);
   });
-  const fields: Fields<DraftValues> = useFields(saved, save.error);
-  if (!fields.isChanged) editedRevision.current = tool.revision;
+  const fields: Fields<DraftValues> = useFields(valuesOf(tool), save.error);
+  const editedRevision = useEditedRevision(tool.revision, fields.isChanged);
   return { fields, save };
 }

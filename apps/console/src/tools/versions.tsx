@@ -30,7 +30,10 @@ export function Versions({ tool }: { tool: Tool }): ReactNode {
               verb: "Restore",
               name,
               consequence: "It replaces the draft.",
-              act: () => api.POST(`${VERSION}/restore`, options),
+              act: () =>
+                api.POST(`${VERSION}/restore`, {
+                  params: { ...options.params, query: { expected_revision: tool.revision } },
+                }),
             })
           }
         >

@@ -87,7 +87,7 @@ export default function VaultPage(): ReactNode {
 
 function SecretForm({ secret }: { secret?: Secret }): ReactNode {
   const save = useAction(async (): Promise<void> => {
-    const { value, description } = values;
+    const { value, description } = changes;
     await (secret
       ? api.PATCH("/v1/agents/secrets/{name}", {
           ...byName(secret.name),
@@ -96,7 +96,7 @@ function SecretForm({ secret }: { secret?: Secret }): ReactNode {
       : api.POST("/v1/agents/secrets", { body: values }));
     modals.closeAll();
   });
-  const { values, bind, problem } = useFields(
+  const { values, changes, bind, problem } = useFields(
     {
       name: "",
       kind: "secret" as "secret" | "variable",

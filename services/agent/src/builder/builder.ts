@@ -1,24 +1,27 @@
 import type { Step } from "@toolyard/agents";
-import { DEFAULT_POOL } from "@toolyard/jobs";
-import type { ToolType } from "@toolyard/tools";
+import type { ToolDetail, ToolType } from "@toolyard/tools";
 import type { Chat, Conclusion } from "../chat/chat.ts";
 import { Draft } from "./draft.ts";
 import { INSTRUCTIONS, type Proposal, readProposal } from "./proposal.ts";
 
-/** An answer names its draft in these words, by which a later request of the conversation finds it again. */
-const SAVED_AS = /(?<=saved as the draft `)[\w-]+/;
+/**
+ * An answer names its draft in these words, by which a later request of the conversation finds it again. The revision
+ * tells that request whether anyone has edited it since. It is left out once the prompt may be someone's own.
+ */
+const SAVED_AS = /saved as the draft `([\w-]+)`(?: \(revision (\d+)\))?/;
 const QUESTION = /^[^`]*\?\s*$/;
 
 /** Has the model write a tool, builds and tests it, and gives the errors back until it passes. */
 export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion> {
-  const { means, order, dialogue, journal, signal } = chat;
-  const draft = new Draft(chat, type);
-  const earlier = order.messages
-    .flatMap(({ role, content }) => (role === "assistant" ? (SAVED_AS.exec(content) ?? []) : []))
-    .at(-1);
-  const source = earlier && (await draft.resume(earlier));
-  const packages = means.jobs.presence.list(DEFAULT_POOL)[0]?.environment.packages ?? [];
-  const background = [`Installed: ${packages.join(", ")}.`, source ? `The draft ${earlier} is now:\n${source}` : []];
+  const { means, caller, order, dialogue, journal, signal } = chat;
+  await using draft = new Draft(chat, type);
+  const lastSaved = order.messages.findLast(({ role, content }) => role === "assistant" && SAVED_AS.test(content));
+  const [, savedName, revision] = SAVED_AS.exec(lastSaved?.content ?? "") ?? [];
+  const earlier = savedName ? await draft.resume(savedName, revision ? Number(revision) : undefined) : undefined;
+  const { presence } = means.jobs;
+  const pool = earlier?.pool ?? order.pool ?? presence.availablePool(caller.workspace);
+  const packages = presence.list(pool)[0]?.environment.packages ?? [];
+  const background = [`Installed: ${packages.join(", ")}.`, earlier ? describe(earlier) : []];
   dialogue.add("system", [order.instructions, INSTRUCTIONS[type], ...background].flat().join("\n\n"));
   for (const { role, content } of order.messages) dialogue.add(role, content);
   let proposal: Proposal | undefined;
@@ -35,8 +38,12 @@ export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion>
     const input = type === "code" ? JSON.stringify(current.sample_input) : current.test;
     const tested = await journal.step({ type: "test", tool: current.name, input }, () => draft.test(current), signal);
     if (tested.status !== "succeeded") return tested;
+    if (draft.isOnCopy) {
+      draft.leaveCopy();
+      return attempt(text);
+    }
     if (chat.built) chat.built.passed = true;
-    if (type !== "code")
+    if (type !== "code" && !draft.keepsPrompt)
       await journal.step(
         { type: "prompt", tool: current.name, input: current.description },
         () => draft.draftPrompt(current),
@@ -63,15 +70,20 @@ export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion>
   }
 
   const name = chat.built?.name;
+  const note = draft.keepsPrompt ? "with its prompt unchanged" : `revision ${draft.revision}`;
+  const saved = `saved as the draft \`${name}\` (${note})`;
   if (!failed) {
-    chat.say(
-      `The tool builds and passes its own test. It is saved as the draft \`${name}\`: read it, then publish it.`,
-    );
+    chat.say(`The tool builds and passes its own test. It is ${saved}: read it, then publish it.`);
     return { finish_reason: "stop" };
   }
-  const left = name ? ` What there is so far does not work, and is saved as the draft \`${name}\`.` : "";
+  let left = name ? ` What there is so far does not work, and is ${saved}.` : "";
+  if (draft.isOnCopy) left = ` The change does not work, so the draft \`${savedName}\` is left as it was.`;
   chat.say(
     `The limit of tries (${tries}) was reached.${left} The last error:\n\n${failed.output.replace(/^/gm, "    ")}`,
   );
   return { finish_reason: "length" };
+}
+
+function describe({ name, description, dependencies, code_src }: ToolDetail): string {
+  return `The draft ${name} is now:\n${code_src}\n${JSON.stringify({ name, description, dependencies })}`;
 }

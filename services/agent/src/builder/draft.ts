@@ -1,4 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
+import { parseExact } from "@toolyard/exact-json";
+import { randomHex } from "@toolyard/jobs";
 import { exampleBlock } from "@toolyard/prompts";
 import { JOB_DEADLINE, type RunResult, type ToolDetail, type ToolType, type UploadOptions } from "@toolyard/tools";
 import type { Chat } from "../chat/chat.ts";
@@ -17,11 +19,21 @@ if not tool.called:
     sys.exit(f"The test never called the tool. Import {name} from {name}, and call it outside any function.")
 `;
 
-/** The draft that a conversation makes and rewrites. It never touches another tool, gets a secret or is published. */
-export class Draft {
+/**
+ * The draft that a conversation makes and rewrites. It never touches another tool, gets a secret or is published.
+ * Changes to an earlier request's draft are tried on a copy, so that a request that fails or dies leaves it as it was.
+ */
+export class Draft implements AsyncDisposable {
   /** Someone else has edited it meanwhile, so it is no longer the conversation's to rewrite. */
   wasEdited = false;
+  /** Its prompt may be someone's own work, so no new one is drafted. */
+  keepsPrompt = false;
+  /** The tool that proposals are written to: the draft, or its copy. */
   #saved: Pick<ToolDetail, "id" | "name" | "revision"> | undefined;
+  /** An earlier request's draft, as this request found it. */
+  #earlier: ToolDetail | undefined;
+  #copyName: string | undefined;
+  #copyId: string | undefined;
   readonly #chat: Chat;
   readonly #type: ToolType;
 
@@ -30,31 +42,54 @@ export class Draft {
     this.#type = type;
   }
 
-  /** Gives its source, if it is still the caller's unpublished draft, with no secrets or network. */
-  async resume(name: string): Promise<string | undefined> {
+  get revision(): number | undefined {
+    return this.#saved?.revision;
+  }
+
+  get isOnCopy(): boolean {
+    return this.#copyName !== undefined;
+  }
+
+  /** Gives the draft, if it is still the caller's, unpublished, and without secrets or network. */
+  async resume(name: string, writtenRevision: number | undefined): Promise<ToolDetail | undefined> {
     const { caller, means } = this.#chat;
     const found = await means.registry.tools.GetTool({ caller, tool: name }).catch(() => undefined);
-    const tool: ToolDetail | undefined = found && JSON.parse(found.json);
+    const tool: ToolDetail | undefined = found && (parseExact(found.json) as ToolDetail);
     if (tool?.owner !== caller.owner || tool.tool_type !== this.#type || tool.latest_version) return undefined;
-    if (tool.declared_secrets.length + tool.network.allow.length > 0) return undefined;
-    this.#saved = { id: tool.id, name, revision: tool.revision };
-    return tool.code_src ?? undefined;
+    if (tool.declared_secrets.length + tool.network.allow.length > 0 || tool.code_src === null) return undefined;
+    this.#earlier = tool;
+    this.#copyName = `${name.slice(0, 150)}_trial_${randomHex().slice(0, 8)}`;
+    this.keepsPrompt = this.#type === "general_code" && tool.revision !== writtenRevision;
+    return tool;
+  }
+
+  /** From now on, proposals are written to the earlier draft itself. */
+  leaveCopy(): void {
+    this.#copyName = undefined;
+    this.#saved = this.#earlier;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const { caller, means } = this.#chat;
+    // A copy that stays behind harms nothing, and must not cost the request its answer.
+    if (this.#copyId) await means.registry.tools.DeleteTool({ caller, tool: this.#copyId }).catch(() => {});
   }
 
   async build(proposal: Proposal): Promise<StepOutcome> {
-    // Under another name it is another tool, which must not take the place of an earlier request's draft.
-    if (!this.#chat.built && proposal.name !== this.#saved?.name) this.#saved = undefined;
+    this.#checkName(proposal.name);
     if (this.#type === "general_code") {
       const { name, description, test } = proposal;
       await this.#upload(proposal, {
         system_prompt: `<${name}>\n${description}\n\n${exampleBlock(name, test.trim())}\n</${name}>`,
+        keep_prompt: !!this.#earlier,
       });
       return { status: "succeeded", output: "" };
     }
-    const { caller, means } = this.#chat;
+    const { caller, means, order } = this.#chat;
     const { tools } = means.registry;
-    const { name, description, dependencies, source: code_src } = proposal;
-    const fields = { name, description, dependencies, code_src };
+    const { name } = proposal;
+    const fields = { ...this.#fieldsOf(proposal), code_src: proposal.source };
+    const { argument_defaults, config } = this.#earlier ?? {};
     const { json } = await (this.#saved
       ? tools
           .UpdateTool({
@@ -63,22 +98,30 @@ export class Draft {
             json: JSON.stringify({ ...fields, expected_revision: this.#saved.revision }),
           })
           .catch((error: unknown) => this.#refused(error, name))
-      : tools.CreateTool({ caller, json: JSON.stringify({ ...fields, tool_type: "code" }) }));
+      : tools.CreateTool({
+          caller,
+          json: JSON.stringify({ ...fields, argument_defaults, config, tool_type: "code" }),
+        }));
     this.#note(JSON.parse(json));
-    const { failure, log } = await tools.BuildTool({ caller, tool: this.#saved?.id }, JOB_DEADLINE);
+    const { failure, log } = await tools.BuildTool({ caller, tool: this.#saved?.id, pool: order.pool }, JOB_DEADLINE);
     return { status: failure ? "failed" : "succeeded", output: `${log}\n${failure}`.trim() };
   }
 
   async test({ name, test, sample_input }: Proposal): Promise<StepOutcome> {
-    const { caller, means } = this.#chat;
+    const { caller, means, order } = this.#chat;
     if (this.#type === "general_code") {
-      return runBlocks(this.#chat, [
-        { language: "python", code: test, execute: false, filename: "tool_test.py" },
-        { language: "python", code: RUN_TEST, execute: true, tool: `${name}@draft`, stdin: name },
-      ]);
+      const pool = this.#earlier?.pool ?? order.pool ?? means.jobs.presence.availablePool(caller.workspace);
+      return runBlocks(
+        this.#chat,
+        [
+          { language: "python", code: test, execute: false, filename: "tool_test.py" },
+          { language: "python", code: RUN_TEST, execute: true, tool: `${this.#saved?.name}@draft`, stdin: name },
+        ],
+        { pool },
+      );
     }
     const { json } = await means.registry.tools.TestTool(
-      { caller, tool: this.#saved?.id, json: JSON.stringify(sample_input) },
+      { caller, tool: this.#saved?.id, json: JSON.stringify(sample_input), pool: order.pool },
       JOB_DEADLINE,
     );
     const { status, output, error, logs, execution_id } = JSON.parse(json) as RunResult;
@@ -93,14 +136,30 @@ export class Draft {
     return { status: "succeeded", output: "" };
   }
 
-  async #upload({ name, description, dependencies, source }: Proposal, prompt: Partial<UploadOptions>): Promise<void> {
-    const { caller, means } = this.#chat;
-    if (this.#saved && name !== this.#saved.name)
-      throw new ToolyardError("invalid_request", `Keep the name ${this.#saved.name}.`);
-    const options = {
-      name,
-      description,
+  /** Under another name a first proposal is another tool, which must not take the place of an earlier draft. */
+  #checkName(name: string): void {
+    if (!this.#saved && name !== this.#earlier?.name) {
+      [this.#earlier, this.#copyName, this.keepsPrompt] = [undefined, undefined, false];
+    }
+    const fixed = this.#earlier ?? (this.#type === "general_code" ? this.#saved : undefined);
+    if (fixed && name !== fixed.name) throw new ToolyardError("invalid_request", `Keep the name ${fixed.name}.`);
+  }
+
+  #fieldsOf({ name, description, dependencies }: Proposal): object {
+    const earlier = this.#earlier;
+    return {
+      name: this.#copyName ?? name,
+      description: description || earlier?.description,
       dependencies,
+      pool: earlier?.pool ?? undefined,
+    };
+  }
+
+  async #upload(proposal: Proposal, prompt: Partial<UploadOptions>): Promise<void> {
+    const { caller, means, order } = this.#chat;
+    const { name, source } = proposal;
+    const options = {
+      ...this.#fieldsOf(proposal),
       ...prompt,
       replace: !!this.#saved,
       expected_revision: this.#saved?.revision,
@@ -108,7 +167,7 @@ export class Draft {
     };
     const upload = { caller, filename: `${name}.py`, content: Buffer.from(source), json: JSON.stringify(options) };
     const { json } = await means.registry.tools
-      .UploadTools(upload, JOB_DEADLINE)
+      .UploadTools({ ...upload, pool: order.pool }, JOB_DEADLINE)
       .catch((error: unknown) => this.#refused(error, name));
     this.#note(JSON.parse(json).tools[0]);
   }
@@ -123,6 +182,8 @@ export class Draft {
 
   #note({ id, name, revision }: ToolDetail): void {
     this.#saved = { id, name, revision };
-    this.#chat.built = { id, name, passed: false };
+    if (this.isOnCopy) this.#copyId = id;
+    const draft = this.#earlier ?? this.#saved;
+    this.#chat.built = { id: draft.id, name: draft.name, passed: false };
   }
 }

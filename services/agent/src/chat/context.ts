@@ -1,6 +1,6 @@
 /** What Toolyard itself says to the model. */
 import { clip, fillVariables, type Step } from "@toolyard/agents";
-import { DEFAULT_POOL, DEFAULT_TIMEOUT_SECONDS } from "@toolyard/jobs";
+import { DEFAULT_TIMEOUT_SECONDS } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { Chat } from "./chat.ts";
@@ -28,8 +28,9 @@ export function systemPrompt(chat: Chat, toolbox: Toolbox): string {
 }
 
 /** From what the pool's executors announce, so that it stays true when their settings change. */
-function describeEnvironment({ means, order, files, container }: Chat): string {
-  const [executor] = means.jobs.presence.list(container?.pool ?? order.pool ?? DEFAULT_POOL);
+function describeEnvironment({ means, caller, order, files, container }: Chat): string {
+  const { presence } = means.jobs;
+  const [executor] = presence.list(container?.pool ?? order.pool ?? presence.defaultPool(caller.workspace));
   const facts = [
     container
       ? "Python variables carry over from block to block, also from earlier conversations."

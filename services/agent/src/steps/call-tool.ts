@@ -1,5 +1,5 @@
 import type { JsonObject } from "@toolyard/exact-json";
-import { DEFAULT_POOL, type Job, newJob } from "@toolyard/jobs";
+import { type Job, newJob } from "@toolyard/jobs";
 import type { Caller, ResolvedTool } from "@toolyard/rpc";
 import { toRunResult } from "@toolyard/tools";
 import type { Means } from "../means.ts";
@@ -17,7 +17,11 @@ export async function callTool(
     ...fields
   }: Partial<Pick<Job, "id" | "may_repeat" | "request_id">> & { pool?: string | undefined; signal?: AbortSignal },
 ): Promise<StepOutcome> {
-  const origin = { workspace: caller.workspace, keyId: caller.id, pool: tool.pool || pool || DEFAULT_POOL };
+  const origin = {
+    workspace: caller.workspace,
+    keyId: caller.id,
+    pool: tool.pool || pool || jobs.presence.defaultPool(caller.workspace),
+  };
   const job = newJob({ ...fields, call: { tool: tool.id, version: tool.version, arguments: given } });
   const result = await jobs.run(origin, job, { signal });
   // A job that was refused or lost has ended for good, so it is this step's result.

@@ -1,4 +1,4 @@
-import { type Block, DEFAULT_POOL, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
+import { type Block, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
 import type { Chat } from "../chat/chat.ts";
 import type { StepOutcome } from "./journal.ts";
 import type { WorkingFiles } from "./working-files.ts";
@@ -17,7 +17,11 @@ export async function runBlocks(
     timeout_seconds,
     total_timeout_seconds,
   });
-  const origin = { workspace: caller.workspace, keyId: caller.id, pool: container?.pool ?? pool ?? DEFAULT_POOL };
+  const origin = {
+    workspace: caller.workspace,
+    keyId: caller.id,
+    pool: container?.pool ?? pool ?? means.jobs.presence.defaultPool(caller.workspace),
+  };
   const result = await means.jobs.run(origin, job, { signal });
   throwIfUnfinished(result);
   files?.applyChanges(result);

@@ -1,4 +1,4 @@
-import { agentChangesSchema, agentSchema, newAgentSchema } from "@toolyard/agents";
+import { agentChangesSchema, agentReplacementSchema, agentSchema, newAgentSchema } from "@toolyard/agents";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -52,7 +52,10 @@ export function agentRoutes(app: App, { registry: { agents } }: Gateway): void {
 
   app.put(
     `${AGENTS}/:id`,
-    { config, schema: { operationId: "replaceAgent", summary: "Replace an agent", body: newAgentSchema, ...byId } },
+    {
+      config,
+      schema: { operationId: "replaceAgent", summary: "Replace an agent", body: agentReplacementSchema, ...byId },
+    },
     async ({ caller, params, body }, reply) =>
       relay(reply, await agents.ReplaceAgent({ caller, agent: params.id, json: JSON.stringify(body) })),
   );

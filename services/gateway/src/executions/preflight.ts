@@ -8,7 +8,7 @@ import type { Gateway } from "../gateway.ts";
  * Gives the pool: the one asked for, else that of the job's container or tool.
  */
 export async function preflight(
-  { settings, registry, tools, containers }: Gateway,
+  { settings, registry, tools, containers, jobs }: Gateway,
   caller: Caller,
   job: Job,
   asked?: string | null,
@@ -39,5 +39,7 @@ export async function preflight(
     const resolved = tool && execute ? await tools.get({ workspace, key_id, ...generalToolQuery(tool) }) : undefined;
     pool ??= resolved?.pool || undefined;
   }
+  // A tool that is tied to no pool may run in any, and some ways of calling it cannot name one.
+  if (job.call || job.blocks?.some(({ tool }) => tool)) pool ??= jobs.presence.defaultPool(workspace);
   return { pool: pool ?? DEFAULT_POOL, workspace, keyId: key_id };
 }

@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import type { UploadOptions } from "@toolyard/tools";
+import { expectedRevisionText, type UploadOptions } from "@toolyard/tools";
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { filenameSchema, readForm } from "../http/forms.ts";
@@ -23,18 +23,20 @@ export const toolFormSchema = z.object({
     .default("{}")
     .describe(`JSON with any of ${Object.keys(toolArgsSchema.shape).join(", ")}`),
   filename: filenameSchema.optional().describe("Stands in for the file's own name"),
+  expected_revision: expectedRevisionText,
 });
 
 export interface ToolForm {
   file: { filename: string; content: Buffer } | undefined;
   fields: Pick<UploadOptions, "name" | "description" | "system_prompt" | "enable_by_default">;
   unzip: boolean;
+  expected_revision: number | undefined;
 }
 
 /** Reads h2oGPTe's form, and puts it in Toolyard's terms. */
 export async function readToolForm(request: FastifyRequest, maxBytes: number): Promise<ToolForm> {
   const { file, fields } = await readForm(request, maxBytes);
-  const { tool_args, filename } = parseInput(toolFormSchema, fields);
+  const { tool_args, filename, expected_revision } = parseInput(toolFormSchema, fields);
   const args = parseInput(toolArgsSchema, parseJson(tool_args), ["tool_args"]);
   return {
     file: file && { ...file, filename: filename?.split(/[\\/]/).at(-1) || file.filename },
@@ -46,6 +48,7 @@ export async function readToolForm(request: FastifyRequest, maxBytes: number): P
       enable_by_default: args.enable_by_default ?? undefined,
     },
     unzip: args.should_unzip ?? false,
+    expected_revision,
   };
 }
 

@@ -88,13 +88,14 @@ export function customToolRoutes(app: App, { registry: { tools }, store, setting
       async (request) => {
         const { caller } = request;
         const tool = await generalTool(tools, caller, request.params.id);
-        const { file, fields } = await formOf(request);
+        const { file, fields, expected_revision } = await formOf(request);
         if (!file) {
-          const json = JSON.stringify(parseInput(toolChangesSchema, fields));
+          const json = JSON.stringify(parseInput(toolChangesSchema, { ...fields, expected_revision }));
           await tools.UpdateTool({ caller, tool: tool.id, json }, JOB_DEADLINE);
         } else if ((fields.name ?? tool.name) === tool.name) {
-          const system_prompt = fields.system_prompt ?? tool.system_prompt;
-          await upload(caller, file, { ...fields, name: tool.name, system_prompt, replace: true });
+          // An upload finds its tool by name, which must still be this tool's.
+          const replacing = { name: tool.name, replace: true, expected_revision: expected_revision ?? tool.revision };
+          await upload(caller, file, { ...fields, ...replacing });
         } else {
           const message = `A new file cannot rename ${tool.name}. Add it as a new tool.`;
           throw new ToolyardError("invalid_request", message, { param: "tool_args.tool_name" });

@@ -44,6 +44,8 @@ export async function callTool(
       gateway,
       { caller: asCaller, exchange: request.exchange },
       newJob({ request_id: request.id, ...fields }),
+      // MCP's clients cannot name a pool.
+      { pool: tool || fields.container ? undefined : gateway.jobs.presence.defaultPool(caller.workspace) },
     );
   try {
     if (!tool) {

@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { DEFAULT_POOL, newJobId } from "@toolyard/jobs";
+import { newJobId } from "@toolyard/jobs";
 import { JOB_DEADLINE, toolDetailSchema } from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -46,9 +46,8 @@ export function buildRoute(app: App, { registry: { tools }, jobs }: Gateway): vo
         sent += text.length;
         events.send({ text });
       };
-      using _watch = jobs.watch({ workspace: caller.workspace, keyId: caller.id, pool: DEFAULT_POOL }, jobId, {
-        onOutput,
-      });
+      const { workspace, id: keyId } = caller;
+      using _watch = jobs.watch({ workspace, keyId, pool: jobs.presence.defaultPool(workspace) }, jobId, { onOutput });
       try {
         const { tool_json, failure, log } = await build(jobId);
         if (log.length > sent) onOutput(log.slice(sent));

@@ -11,7 +11,7 @@ import { configure as config, toolParams as params, relay, TOOLS, versionNumberS
 
 const DRAFTS = "/v1/prompt-drafts";
 const consumes = ["multipart/form-data"];
-const draftOptionsSchema = uploadOptionsSchema.pick({ name: true, description: true });
+const draftOptionsSchema = uploadOptionsSchema.pick({ name: true, description: true, pool: true });
 
 const promptCheckSchema = z.strictObject({
   name: z.string().max(200).describe("If a tool has this name, the prompt's imports are checked against it"),

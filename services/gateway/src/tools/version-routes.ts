@@ -1,5 +1,6 @@
 import {
   expectedRevisionText,
+  JOB_DEADLINE,
   publishResultSchema,
   toolDetailSchema,
   toolRowSchema,
@@ -8,7 +9,16 @@ import {
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
+import { parseInput } from "../http/validation.ts";
 import { configure as config, toolParams as params, relay, TOOLS, versionParams } from "./shared.ts";
+
+const querystring = z.object({ expected_revision: expectedRevisionText });
+const bodySchema = z.object({ expected_revision: z.int32().optional() }).nullish();
+
+/** These routes need no body, but a revision that is sent in one, as for a PATCH, must not be passed over. */
+function expectedRevisionOf(query: z.output<typeof querystring>, body: unknown): number | undefined {
+  return query.expected_revision ?? parseInput(bodySchema, body)?.expected_revision;
+}
 
 export function versionRoutes(app: App, { registry: { tools } }: Gateway): void {
   app.post(
@@ -19,11 +29,12 @@ export function versionRoutes(app: App, { registry: { tools } }: Gateway): void 
         operationId: "publishTool",
         summary: "Publish the draft as a new, live version",
         params,
-        querystring: z.object({ expected_revision: expectedRevisionText }),
+        querystring,
         response: { 200: publishResultSchema, 409: publishResultSchema },
       },
     },
-    async ({ caller, params: { id }, query: { expected_revision } }, reply) => {
+    async ({ caller, params: { id }, query, body }, reply) => {
+      const expected_revision = expectedRevisionOf(query, body);
       const result = await tools.PublishTool({ caller, tool: id, expected_revision });
       return relay(reply, result, JSON.parse(result.json).published ? 200 : 409);
     },
@@ -59,15 +70,32 @@ export function versionRoutes(app: App, { registry: { tools } }: Gateway): void 
     async ({ caller, params: { id } }, reply) => relay(reply, await tools.ListVersions({ caller, tool: id })),
   );
 
+  app.post(
+    `${TOOLS}/:id/versions/:version/restore`,
+    {
+      config,
+      schema: {
+        operationId: "restoreDraft",
+        summary: "Replace the draft with a version",
+        params: versionParams,
+        querystring,
+        response: { 200: toolDetailSchema },
+      },
+    },
+    async ({ caller, params: { id, version }, query, body }, reply) => {
+      const expected_revision = expectedRevisionOf(query, body);
+      return relay(reply, await tools.RestoreDraft({ caller, tool: id, version, expected_revision }, JOB_DEADLINE));
+    },
+  );
+
   const byVersion = [
-    ["GET", "", "GetVersion", "getVersion", "Read a version", versionSchema],
-    ["DELETE", "", "DeleteVersion", "deleteVersion", "Delete a version that is not in use", toolRowSchema],
-    ["POST", "/restore", "RestoreDraft", "restoreDraft", "Replace the draft with a version", toolDetailSchema],
+    ["GET", "GetVersion", "getVersion", "Read a version", versionSchema],
+    ["DELETE", "DeleteVersion", "deleteVersion", "Delete a version that is not in use", toolRowSchema],
   ] as const;
-  for (const [method, suffix, call, operationId, summary, answer] of byVersion) {
+  for (const [method, call, operationId, summary, answer] of byVersion) {
     app.route({
       method,
-      url: `${TOOLS}/:id/versions/:version${suffix}`,
+      url: `${TOOLS}/:id/versions/:version`,
       config,
       schema: { operationId, summary, params: versionParams, response: { 200: answer } },
       handler: async ({ caller, params: { id, version } }, reply) =>

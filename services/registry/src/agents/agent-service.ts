@@ -5,9 +5,12 @@ import { parseExact } from "@toolyard/exact-json";
 import type { Caller, RegistryHandlers } from "@toolyard/rpc";
 import { newEntry } from "../audit/entries.ts";
 import { outboxWith } from "../audit/outbox.ts";
+import { requireRevision } from "../database/revisions.ts";
 import { callerOf, document, type Registry } from "../registry.ts";
 import { type AgentDocument, toAgent } from "./agent-store.ts";
 import { pinAttachments } from "./pinning.ts";
+
+type SentFields = AgentFields & { expected_revision?: number };
 
 /** The gateway has checked each request's fields against the schemas in libs/agents. */
 export function agentService({ agents, tools, outbox }: Registry): RegistryHandlers["agents"] {
@@ -19,7 +22,12 @@ export function agentService({ agents, tools, outbox }: Registry): RegistryHandl
     throw new ToolyardError("conflict", "The agent has just been changed by another request. Try again.");
   }
 
-  async function save(caller: Caller, fields: AgentFields, before?: AgentDocument): Promise<{ json: string }> {
+  async function save(
+    caller: Caller,
+    { expected_revision, ...fields }: SentFields,
+    before?: AgentDocument,
+  ): Promise<{ json: string }> {
+    if (before) requireRevision("agent", before, expected_revision);
     const { workspace } = caller;
     const tool_refs = await pinAttachments(tools, workspace, fields.tool_refs);
     const now = new Date();

@@ -5,20 +5,25 @@ import type { Caller } from "@toolyard/rpc";
 import { analyse, type Description } from "@toolyard/tools";
 import type { Registry } from "../registry.ts";
 import type { Built } from "../tools/documents.ts";
-import { originOf } from "../tools/trials.ts";
 
 export type Reading = { target: Target } & ({ fault: string } | { description: Description; built: Built });
 
-/** Installs an upload's pins and finds each target's function, in a job. The upload gains its environment. */
+/**
+ * Installs an upload's pins and finds each target's function, in a job. The upload gains its environment.
+ * None of its code runs, so another pool stands in for one that cannot take the job.
+ */
 export async function readUpload(
   registry: Registry,
   caller: Caller,
   upload: Upload,
   targets: Target[],
+  preferredPool: string | undefined,
 ): Promise<Reading[]> {
   const { objects, jobs } = registry;
   const known = await objects.findEnvironment(upload.pins);
-  const analysis = await analyse(jobs, originOf(caller), { upload: { ...upload, environment_id: known?.id }, targets });
+  const { workspace, id: keyId } = caller;
+  const origin = { workspace, keyId, pool: jobs.presence.availablePool(workspace, preferredPool) };
+  const analysis = await analyse(jobs, origin, { upload: { ...upload, environment_id: known?.id }, targets });
   const environment = known ?? analysis.environment;
   if (environment && !known) await objects.addEnvironment(upload.pins, environment);
   upload.environment_id = environment?.id;

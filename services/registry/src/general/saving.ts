@@ -32,13 +32,14 @@ export async function editTool(
   const { filename = "", dependencies } = tool.draft;
   const name = checkName(fields.name ?? tool.name);
   const pins = fields.dependencies ?? dependencies;
+  const pool = fields.pool === undefined ? tool.pool : (fields.pool ?? undefined);
   let prepared: Prepared | undefined;
   if (fields.code_src !== undefined) {
     if (isArchive(filename))
       throw new ToolyardError("conflict", "This tool is a ZIP. Upload a new one with `replace`.");
-    prepared = await readPasted(registry, caller, filename, name, { ...fields, dependencies: pins });
+    prepared = await readPasted(registry, caller, filename, name, { ...fields, dependencies: pins, pool });
   } else if (fields.dependencies || name !== tool.name || !currentBuild(tool)) {
-    prepared = await readStored(registry, caller, name, { ...tool.draft, dependencies: pins });
+    prepared = await readStored(registry, caller, name, { ...tool.draft, dependencies: pins }, pool);
   }
   // What was read holds the code and pins of that revision, and would undo any edit since.
   const expected_revision = fields.expected_revision ?? (prepared && tool.revision);
@@ -55,10 +56,11 @@ export async function restoreGeneralDraft(
   caller: Caller,
   tool: ToolDocument,
   number: number,
+  expectedRevision: number | undefined,
 ): Promise<ToolDocument> {
   const { name, content } = await registry.tools.version(tool, number);
-  const prepared = name === tool.name ? undefined : await readStored(registry, caller, tool.name, content);
-  return restoreDraft(registry, caller, tool._id, number, prepared?.built);
+  const prepared = name === tool.name ? undefined : await readStored(registry, caller, tool.name, content, tool.pool);
+  return restoreDraft(registry, caller, tool._id, number, expectedRevision, prepared?.built);
 }
 
 async function readStored(
@@ -66,9 +68,10 @@ async function readStored(
   caller: Caller,
   name: string,
   { bundle, filename = "", entry_path, dependencies }: Content,
+  pool: string | undefined,
 ): Promise<Prepared> {
   const upload = { bundle, filename, pins: dependencies };
-  const [reading] = await readUpload(registry, caller, upload, [{ name, path: entry_path }]);
+  const [reading] = await readUpload(registry, caller, upload, [{ name, path: entry_path }], pool);
   return { content: { bundle, filename, entry_path, dependencies }, built: requireUsable(reading).built };
 }
 
@@ -87,7 +90,7 @@ async function readPasted(
     filename,
     pins: fields.dependencies ?? [],
   };
-  const [reading] = await readUpload(registry, caller, upload, [target]);
+  const [reading] = await readUpload(registry, caller, upload, [target], fields.pool ?? undefined);
   const content: Partial<Content> = {
     bundle: upload.bundle,
     filename,

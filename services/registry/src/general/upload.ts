@@ -2,13 +2,15 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Upload } from "@toolyard/jobs";
 import { composePrompt } from "@toolyard/prompts";
 import type { Caller } from "@toolyard/rpc";
-import { isArchive, readSource, type Source } from "@toolyard/sources";
+import { isArchive, readUploadedSource, type Source } from "@toolyard/sources";
 import { pinsSchema, type UploadOptions, type UploadResult } from "@toolyard/tools";
+import { requireRevision } from "../database/revisions.ts";
 import type { Registry } from "../registry.ts";
 import type { ToolDocument } from "../tools/documents.ts";
 import { createTool, updateTool } from "../tools/drafts.ts";
 import { toDetail } from "../tools/views.ts";
 import { type Reading, readUpload, requireUsable } from "./reading.ts";
+import { requireNoFilesLost } from "./replacing.ts";
 import { PROMPT_NEEDED, published } from "./saving.ts";
 import { checkName, soleTarget, unzippedTargets } from "./targets.ts";
 
@@ -20,33 +22,53 @@ const MAX_TOOLS = 200;
 export async function uploadTools(
   registry: Registry,
   caller: Caller,
-  { filename, content }: { filename: string; content: Buffer },
+  { filename, content, pool: askedPool }: { filename: string; content: Buffer; pool: string },
   options: UploadOptions,
 ): Promise<UploadResult> {
   const { workspace } = caller;
   if (!options.system_prompt?.trim() && !options.generate_prompt && !options.replace) throw promptNeeded();
-  const source = await readSource(filename, content, registry.limits);
+  if (options.pool) registry.jobs.executorFor(workspace, options.pool);
+  const source = await readUploadedSource(filename, content, registry.limits);
   const sole = options.unzip && isArchive(filename) ? undefined : soleTarget(filename, source, options.name);
   await requireSecrets(registry, caller, options);
   const names = sole ? [sole.name] : [options.name ?? [], unzippedTargets(source).targets.map((it) => it.name)].flat();
-  const givingPins = options.replace && !options.dependencies ? await registry.tools.named(workspace, names) : [];
-  const pins = options.dependencies ?? pinsOf(givingPins);
+  const namesakes = options.replace ? await registry.tools.named(workspace, names) : [];
+  const pins = options.dependencies ?? pinsOf(namesakes);
+  const poolOf = (old: ToolDocument | null | undefined): string | undefined =>
+    options.pool ?? old?.pool ?? (askedPool || undefined);
   const upload = { bundle: await registry.objects.putBundle(workspace, content), filename, pins };
 
   const { usable, skipped } = sole
-    ? { usable: (await readUpload(registry, caller, upload, [sole])).map(requireUsable), skipped: [] }
-    : await readUnzipped(registry, caller, upload, source, options.name);
+    ? {
+        usable: (await readUpload(registry, caller, upload, [sole], poolOf(namesakes[0]))).map(requireUsable),
+        skipped: [],
+      }
+    : await readUnzipped(registry, caller, upload, source, options.name, poolOf(namesakes[0]));
   const existing = await Promise.all(
     usable.map(({ target }) => findReplaceable(registry, workspace, target.name, options)),
   );
+  // What is taken over from a tool, such as its pins, would undo an edit that came while the upload was read.
+  const revisionOf = ({ _id, revision }: ToolDocument): number =>
+    options.expected_revision ?? namesakes.find((it) => it._id === _id)?.revision ?? revision;
+  const replaced = existing.filter((tool) => tool !== null);
+  if (options.replace && options.expected_revision !== undefined && replaced.length === 0) {
+    const message = "There is no tool of this name to replace: someone has renamed or deleted it.";
+    throw new ToolyardError("conflict", message, { param: "expected_revision" });
+  }
+  for (const old of replaced) {
+    requireRevision("draft", old, revisionOf(old));
+    await requireNoFilesLost(registry, old, filename);
+  }
   const prompts = await Promise.all(
-    usable.map((it, index) => promptFor(registry, caller, upload, it, existing[index], options)),
+    usable.map((it, index) =>
+      promptFor(registry, caller, upload, it, existing[index], { ...options, pool: poolOf(existing[index]) }),
+    ),
   );
 
   const tools = [];
   for (const [index, { target, built }] of usable.entries()) {
-    const { description, enable_by_default, declared_secrets } = options;
-    const fields = { description, enable_by_default, declared_secrets, system_prompt: prompts[index] };
+    const { description, enable_by_default, declared_secrets, pool } = options;
+    const fields = { description, enable_by_default, declared_secrets, pool, system_prompt: prompts[index] };
     const prepared = {
       content: { bundle: upload.bundle, filename, entry_path: target.path, dependencies: upload.pins },
       built,
@@ -54,9 +76,7 @@ export async function uploadTools(
     const old = existing[index];
     let saved: ToolDocument;
     if (old) {
-      // Pins that were taken over would undo any edit of them since.
-      const expected_revision = options.expected_revision ?? givingPins.find(({ _id }) => _id === old._id)?.revision;
-      const changes = { ...fields, expected_revision };
+      const changes = { ...fields, expected_revision: revisionOf(old) };
       saved = await updateTool(registry, caller, old._id, changes, prepared, () => options.publish);
     } else {
       saved = await createTool(registry, caller, { ...fields, name: target.name, tool_type: "general_code" }, prepared);
@@ -74,13 +94,14 @@ async function readUnzipped(
   upload: Upload,
   source: Source,
   givenName: string | undefined,
+  pool: string | undefined,
 ): Promise<{ usable: Usable[]; skipped: UploadResult["skipped"] }> {
   const { targets, skipped } = unzippedTargets(source);
   if (targets.length > MAX_TOOLS)
     throw new ToolyardError("too_large", `The ZIP has more than the limit of ${MAX_TOOLS} tools.`);
   const isTaken = targets.some(({ name }) => name === givenName);
   const renamed = givenName && !isTaken ? targets.map(({ path }) => ({ name: checkName(givenName), path })) : [];
-  const readings = await readUpload(registry, caller, upload, [...targets, ...renamed]);
+  const readings = await readUpload(registry, caller, upload, [...targets, ...renamed], pool);
   const isUsable = (reading: Reading): reading is Usable => !("fault" in reading);
   const named = readings.slice(targets.length).find(isUsable);
   const usable: Usable[] = [];
@@ -135,12 +156,13 @@ async function promptFor(
   upload: Upload,
   { target, description: tool }: Usable,
   old: ToolDocument | null | undefined,
-  { system_prompt, generate_prompt, description = old?.draft.description ?? "" }: UploadOptions,
+  { system_prompt, generate_prompt, keep_prompt, pool, description = old?.draft.description ?? "" }: UploadOptions,
 ): Promise<string | undefined> {
+  if (old && keep_prompt) return undefined;
   if (system_prompt?.trim()) return system_prompt;
   if (old && !generate_prompt) return undefined;
   if (!generate_prompt) throw promptNeeded();
-  const draft = await prompts.draftNow(caller, { upload, target, description }).catch(() => undefined);
+  const draft = await prompts.draftNow(caller, { upload, target, description, pool }).catch(() => undefined);
   const untried = { program: tool.examples[0] ?? "", fault: "it could not be tried" };
   return draft?.system_prompt ?? composePrompt(target.name, tool, description, untried);
 }

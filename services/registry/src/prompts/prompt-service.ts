@@ -1,6 +1,6 @@
 import { promptOutcomeSchema } from "@toolyard/prompts";
 import type { RegistryHandlers } from "@toolyard/rpc";
-import { readSource } from "@toolyard/sources";
+import { readUploadedSource } from "@toolyard/sources";
 import type { UploadOptions } from "@toolyard/tools";
 import type { Audit } from "../audit/audit.ts";
 import { newEntry } from "../audit/entries.ts";
@@ -8,15 +8,16 @@ import { soleTarget } from "../general/targets.ts";
 import { callerOf, document, type Registry } from "../registry.ts";
 import { isOpen } from "./prompt-drafts.ts";
 
-export function promptService({ prompts, objects, limits }: Registry, audit: Audit): RegistryHandlers["prompts"] {
+export function promptService({ prompts, objects, limits, jobs }: Registry, audit: Audit): RegistryHandlers["prompts"] {
   return {
     async CreatePromptDraft(request) {
       const caller = callerOf(request);
       const { filename, content } = request;
-      const { name, description = "" } = JSON.parse(request.json) as UploadOptions;
-      const target = soleTarget(filename, await readSource(filename, content, limits), name);
+      const { name, description = "", pool } = JSON.parse(request.json) as UploadOptions;
+      if (pool) jobs.executorFor(caller.workspace, pool);
+      const target = soleTarget(filename, await readUploadedSource(filename, content, limits), name);
       const upload = { bundle: await objects.putBundle(caller.workspace, content), filename, pins: [] };
-      return document(await prompts.create(caller, { upload, target, description }));
+      return document(await prompts.create(caller, { upload, target, description, pool }));
     },
     GetPromptDraft: async (it) => document(await prompts.get(callerOf(it).workspace, it.id)),
     async CancelPromptDraft({ id, ...it }) {

@@ -1,7 +1,6 @@
 /** Tools as MongoDB holds them. Free-form JSON is kept as text: MongoDB would round its numbers and refuse some keys. */
 
 import { hash } from "node:crypto";
-import { ToolyardError } from "@toolyard/errors";
 import type { Entry, Problem } from "@toolyard/jobs";
 import type { Importable } from "@toolyard/prompts";
 import { objectKeys } from "@toolyard/store";
@@ -128,10 +127,4 @@ export function referencesOf(
     objects: [objectKeys.bundle(workspace, content.bundle), ...environments],
     vault_names: [...content.declared_secrets, ...variablesIn(content)],
   };
-}
-
-export function requireRevision({ revision }: ToolDocument, expected: number | undefined): void {
-  if (expected === undefined || expected === revision) return;
-  const message = `The draft is at revision ${revision}, not ${expected}: someone has edited it.`;
-  throw new ToolyardError("conflict", message, { param: "expected_revision" });
 }

@@ -2,8 +2,9 @@ import { randomUUID } from "node:crypto";
 import { ToolyardError } from "@toolyard/errors";
 import { type Caller, ownsOrAdministers } from "@toolyard/rpc";
 import { type NewTool, type ToolChanges, TYPED_STARTER } from "@toolyard/tools";
+import { requireRevision } from "../database/revisions.ts";
 import type { Registry } from "../registry.ts";
-import { type Built, buildHash, type Content, contentHash, requireRevision, type ToolDocument } from "./documents.ts";
+import { type Built, buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
 import { checkGates } from "./gates.ts";
 import { grantsAfterEdit } from "./grants.ts";
 import { networkAfter, requireRightToEdit } from "./network.ts";
@@ -104,7 +105,7 @@ export async function updateTool(
   const changed = await contentFrom(registry, caller.workspace, fields, prepared);
   let published: Partial<ToolDocument> | undefined;
   const change: Change = async (tool) => {
-    requireRevision(tool, fields.expected_revision);
+    requireRevision("draft", tool, fields.expected_revision);
     const {
       name = tool.name,
       enable_by_default = tool.enable_by_default,
@@ -154,9 +155,11 @@ export async function restoreDraft(
   caller: Caller,
   id: string,
   number: number,
+  expectedRevision: number | undefined,
   rebuilt?: Built,
 ): Promise<ToolDocument> {
   const change: Change = async (tool) => {
+    requireRevision("draft", tool, expectedRevision);
     const { content, built, grants } = await registry.tools.version(tool, number);
     return {
       ...(await edited(registry, caller, tool, content)),

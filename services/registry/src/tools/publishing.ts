@@ -1,8 +1,9 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
 import type { Gates, PublishResult } from "@toolyard/tools";
+import { requireRevision } from "../database/revisions.ts";
 import type { Registry } from "../registry.ts";
-import { referencesOf, requireRevision, type ToolDocument, type VersionDocument } from "./documents.ts";
+import { referencesOf, type ToolDocument, type VersionDocument } from "./documents.ts";
 import { checkGates, failedGates, isPublished } from "./gates.ts";
 import { changeNoted } from "./noted.ts";
 import type { Change } from "./tool-store.ts";
@@ -16,7 +17,7 @@ export async function publishTool(
 ): Promise<PublishResult> {
   let checks = {} as Gates;
   const change: Change = async (current) => {
-    requireRevision(current, expectedRevision);
+    requireRevision("draft", current, expectedRevision);
     checks = await checkGates(registry.vault, current);
     return publication(current, checks, caller);
   };

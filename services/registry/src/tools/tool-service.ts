@@ -40,24 +40,24 @@ export function toolService(registry: Registry): RegistryHandlers["tools"] {
     GetTool: withDetail((caller, it) => tools.get(caller.workspace, it.tool)),
     RestoreTool: withDetail((caller, it) => restoreTool(registry, caller, it.tool)),
     MakeVersionLive: withDetail((caller, it) => makeVersionLive(registry, caller, it.tool, it.version)),
-    RestoreDraft: withDetail(async (caller, { tool: id, version }) => {
+    RestoreDraft: withDetail(async (caller, { tool: id, version, expected_revision }) => {
       const tool = await tools.get(caller.workspace, id);
       return tool.tool_type === "code"
-        ? restoreDraft(registry, caller, tool._id, version)
-        : restoreGeneralDraft(registry, caller, tool, version);
+        ? restoreDraft(registry, caller, tool._id, version, expected_revision)
+        : restoreGeneralDraft(registry, caller, tool, version, expected_revision);
     }),
     ListTools: async (it) => document((await tools.list(callerOf(it).workspace, it)).map(toRow)),
     DeleteTool: async (it) => document(toRow(await deleteTool(registry, callerOf(it), it.tool))),
     DeleteVersion: async (it) => document(toRow(await deleteVersion(registry, callerOf(it), it.tool, it.version))),
     TestTool: async (it) => ({
-      json: await testTool(registry, callerOf(it), it.tool, parseExact(it.json) as JsonObject),
+      json: await testTool(registry, callerOf(it), it.tool, parseExact(it.json) as JsonObject, it.pool),
     }),
     PublishTool: async (it) => document(await publishTool(registry, callerOf(it), it.tool, it.expected_revision)),
     UploadTools: async (it) => document(await uploadTools(registry, callerOf(it), it, JSON.parse(it.json))),
 
     async BuildTool(request) {
       const caller = callerOf(request);
-      const { tool, problem, log } = await buildTool(registry, caller, request.tool, request.job_id || undefined);
+      const { tool, problem, log } = await buildTool(registry, caller, request.tool, request);
       return { tool_json: JSON.stringify(await toDetail(registry, caller, tool)), failure: problem?.message, log };
     },
 

@@ -1,7 +1,7 @@
 /** Building and testing a draft. Both are jobs: a tool's code never runs in a service. */
 import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
-import { DEFAULT_POOL, type JobOrigin, newJob, type Problem, throwIfUnfinished } from "@toolyard/jobs";
+import { type JobOrigin, newJob, type Problem, throwIfUnfinished } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
 import { runResultJson, toRunResult } from "@toolyard/tools";
 import type { Environment } from "../objects/stored-objects.ts";
@@ -22,13 +22,21 @@ interface BuildValue {
   output_schema?: JsonObject;
 }
 
-export const originOf = ({ workspace, id }: Caller, pool = DEFAULT_POOL): JobOrigin => ({ pool, workspace, keyId: id });
+function originOf({ jobs }: Registry, { workspace, id }: Caller, pool: string | undefined): JobOrigin {
+  return { pool: pool || jobs.presence.availablePool(workspace), workspace, keyId: id };
+}
 
-export async function buildTool(registry: Registry, caller: Caller, id: string, jobId?: string): Promise<BuildOutcome> {
+export async function buildTool(
+  registry: Registry,
+  caller: Caller,
+  id: string,
+  asked: { job_id: string; pool: string },
+): Promise<BuildOutcome> {
   const { tools, objects, jobs } = registry;
   const { _id, draft, pool } = requireTyped(await tools.get(caller.workspace, id));
+  const jobId = asked.job_id || undefined;
   const job = newJob({ id: jobId, build: { tool: _id, draft: contentHash(draft) }, stream_output: !!jobId });
-  const result = await jobs.run(originOf(caller, pool), job);
+  const result = await jobs.run(originOf(registry, caller, pool ?? asked.pool), job);
   throwIfUnfinished(result);
   const { output: log, returned } = result.transcript;
   const problem = returned?.problem ?? null;
@@ -54,18 +62,20 @@ export async function buildTool(registry: Registry, caller: Caller, id: string, 
 
 /** Gives the result as JSON text. */
 export async function testTool(
-  { tools, jobs }: Registry,
+  registry: Registry,
   caller: Caller,
   id: string,
   input: JsonObject,
+  askedPool: string,
 ): Promise<string> {
+  const { tools, jobs } = registry;
   const tool = requireTyped(await tools.get(caller.workspace, id));
   if (!currentBuild(tool)) {
     throw new ToolyardError("build_required", `Build the draft first: POST /v1/agents/tools/${tool._id}/introspect.`);
   }
   const tested = contentHash(tool.draft);
   const job = newJob({ call: { tool: tool._id, draft: tested, arguments: input } });
-  const result = toRunResult(await jobs.run(originOf(caller, tool.pool), job));
+  const result = toRunResult(await jobs.run(originOf(registry, caller, tool.pool ?? askedPool), job));
   await tools.change(caller.workspace, tool._id, async ({ draft, proven_hash }) => {
     if (contentHash(draft) !== tested) return undefined;
     return { last_run_status: result.status, proven_hash: result.status === "succeeded" ? tested : proven_hash };

@@ -133,6 +133,18 @@ describe.concurrent("an execution", () => {
     expect(await servers.objectKeys(`transcripts/${author.workspace}/${result.id}`)).toEqual([]);
   });
 
+  test("with `store: false` does not keep its named blocks among its files", async () => {
+    const blocks = [
+      { language: "python", filename: "helper.py", code: "# unkept", execute: false },
+      { language: "sh", filename: "main.sh", code: "cat helper.py; touch made.txt" },
+    ];
+    const container = (await author.post("/v1/containers", { name: "box" })).body.id;
+    for (const fields of [{}, { container }]) {
+      const result = await client.run({ blocks, store: false, ...fields });
+      expect(result).toMatchObject({ output: "# unkept", files: [{ name: "made.txt" }] });
+    }
+  });
+
   test("with too many blocks is refused at once", async () => {
     const blocks = Array(257).fill({ language: "sh", code: "" });
     const { status, body } = await author.post("/v1/executions", { blocks });
@@ -144,6 +156,7 @@ describe.concurrent("an execution", () => {
     [python("", { timeout_seconds: 0 }), 400, "timeout_seconds"],
     [python("", { id: "a.b" }), 400, "id: must be"],
     [{ call: { tool: "t" }, cases: [{ stdin: "" }] }, 400, "only with `blocks`"],
+    [python("", { stdin: "unread", cases: [{ stdin: "" }] }), 400, "stdin: is given by each of the `cases`"],
     [python("", { trial: {} }), 400, "trial"],
     [python("", { files: ["file-none"] }), 404, "file-none"],
     [python("", { limits: { memory_bytes: 2 ** 32 } }), 400, "limits.memory_bytes is above this pool's limit of 2 GiB"],

@@ -27,6 +27,8 @@ test.for([
   ["random", "import random", "random.random()"],
   ["numpy.random", "import numpy.random", "numpy.random.rand()"],
   ["sympy.core.random", "import sympy.core.random", "sympy.core.random.random()"],
+  ["multiprocessing.process", "import multiprocessing.process as p", "p.current_process().authkey"],
+  ["logging", "import logging", "logging._startTime"],
   ["tempfile", "import tempfile", "tempfile.mkdtemp()"],
 ])("forks of one template get their own numbers from %s", async ([module, statement, expression]) => {
   await until(() => isWarm(module));

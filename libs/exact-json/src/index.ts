@@ -8,18 +8,44 @@ const json = JSON as typeof JSON & { rawJSON(text: string): object; isRawJSON(va
 /** A number that JavaScript might round or spell differently. A match inside a string costs only time. */
 const MAYBE_INEXACT = /(?:^|[[:,\s])(?:-0|-?(?:[\d.]{16}|\d+\.\d*0(?!\d)|[\d.]+[eE]|0\.000000))/;
 
+/** The opening quote of a key that looks like an integer. JavaScript puts such keys first, in ascending order. */
+const INTEGER_KEY = /"(?<=[{,]\s*")(?=(?:\d|\\u003\d)+"\s*:)/g;
+/** Goes before those keys while they are parsed, so that they stay in their places. No caller can guess it. */
+const KEY_PREFIX = `${Math.random()}${Math.random()}:`;
+
 export function mayBeInexact(text: string): boolean {
-  return MAYBE_INEXACT.test(text);
+  return MAYBE_INEXACT.test(text) || text.search(INTEGER_KEY) >= 0;
 }
 
-/** Like JSON.parse, but JSON.stringify gives every number back as it was written: 2^53 + 1, and 1.0 too. */
+/**
+ * Like JSON.parse, but JSON.stringify gives every number back as it was written (2^53 + 1, and 1.0 too),
+ * and every key in its place.
+ */
 export function parseExact(text: string): unknown {
   if (!mayBeInexact(text)) return JSON.parse(text);
-  return JSON.parse(text, (_key, value, context?: { source?: string }) =>
-    typeof value === "number" && context?.source && String(value) !== context.source
-      ? json.rawJSON(context.source)
-      : value,
-  );
+  const prefixed = text.replace(INTEGER_KEY, `"${KEY_PREFIX}`);
+  const hasPrefixes = prefixed.length > text.length;
+  // A syntax error must quote the caller's own text.
+  if (hasPrefixes) JSON.parse(text);
+  return JSON.parse(prefixed, (_key, value, context?: { source?: string }) => {
+    if (typeof value === "number" && context?.source && String(value) !== context.source)
+      return json.rawJSON(context.source);
+    if (!hasPrefixes || !isJsonObject(value)) return value;
+    return objectOf(Object.entries(value).map(([key, item]) => [key.replace(KEY_PREFIX, ""), item]));
+  });
+}
+
+/** Like Object.fromEntries, but keys that look like integers keep their places too. */
+export function objectOf(entries: [string, unknown][]): JsonObject {
+  const object = Object.fromEntries(entries);
+  if (Object.keys(object).every((key, index) => key === entries[index]?.[0])) return object;
+  const order = entries.map(([key]) => key);
+  return new Proxy(object, { ownKeys: (target) => [...new Set([...order, ...Reflect.ownKeys(target)])] });
+}
+
+/** Like spreading the objects into one, with the order of `objectOf`. */
+export function mergeObjects(...objects: JsonObject[]): JsonObject {
+  return objectOf(objects.flatMap((object) => Object.entries(object)));
 }
 
 export function isJson(text: string): boolean {
@@ -55,5 +81,5 @@ export function mapStrings(value: unknown, map: (text: string) => string): unkno
   if (typeof value === "string") return map(value);
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, map));
   if (!isJsonObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapStrings(item, map)]));
+  return objectOf(Object.entries(value).map(([key, item]) => [key, mapStrings(item, map)]));
 }

@@ -105,16 +105,25 @@ export const jobFields = {
   stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
 };
 
+interface Combination {
+  blocks?: unknown;
+  cases?: unknown;
+  container?: unknown;
+  files: unknown[];
+  stdin: string;
+  limits?: { memory_bytes?: unknown } | undefined;
+}
+
+/** A field that this kind of job could only ignore is refused. */
 export function checkCombination(
-  {
-    blocks,
-    cases,
-    container,
-    limits,
-  }: { blocks?: unknown; cases?: unknown; container?: unknown; limits?: { memory_bytes?: unknown } | undefined },
+  { blocks, cases, container, files, stdin, limits }: Combination,
   context: z.RefinementCtx,
 ): void {
-  if ((cases || container) && !blocks) context.addIssue("`cases` and `container` go only with `blocks`");
+  const forBlocks = { cases, container, files: files.length > 0, stdin };
+  for (const [name, isGiven] of Object.entries(forBlocks)) {
+    if (isGiven && !blocks) context.addIssue({ code: "custom", path: [name], message: "goes only with `blocks`" });
+  }
+  if (cases && stdin) context.addIssue({ code: "custom", path: ["stdin"], message: "is given by each of the `cases`" });
   if (container && (cases || limits?.memory_bytes))
     context.addIssue("a job in a container can have no `cases` or memory limit of its own");
 }

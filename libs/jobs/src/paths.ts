@@ -11,13 +11,18 @@ export function pathInsideFolder(name: string): string | undefined {
   return absolute.startsWith(`${WORKING_FOLDER}/`) ? absolute.slice(WORKING_FOLDER.length + 1) : undefined;
 }
 
-/** Where a stored file is placed in the working folder. */
-export function pathOfFile({ id, filename }: { id: string; filename: string }): string {
-  return pathInsideFolder(filename) ?? pathInsideFolder(posix.basename(filename.replaceAll("\\", "/"))) ?? id;
+/**
+ * Where a stored file is placed in the working folder. A Mac spells accents as characters of their own and keyboards
+ * do not, so the name is composed, unless one of these pieces of code spells it as it was uploaded.
+ */
+export function pathOfFile({ id, filename }: { id: string; filename: string }, code: string[] = []): string {
+  const path = pathInsideFolder(filename) ?? pathInsideFolder(posix.basename(filename.replaceAll("\\", "/"))) ?? id;
+  const composed = path.normalize("NFC");
+  return composed !== path && code.some((text) => text.includes(path)) ? path : composed;
 }
 
 export function requireDistinctPaths(files: { id: string; filename: string }[]): void {
-  for (const [path, [first, second]] of Map.groupBy(files, pathOfFile)) {
+  for (const [path, [first, second]] of Map.groupBy(files, (file) => pathOfFile(file))) {
     if (second)
       throw new ToolyardError("invalid_request", `The files ${first?.id} and ${second.id} are both named ${path}.`);
   }

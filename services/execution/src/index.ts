@@ -9,6 +9,7 @@ import { poolGrant } from "./network/grants.ts";
 import { PlatformAddresses } from "./network/platform.ts";
 import { Announcer } from "./queue/announcer.ts";
 import { Cancellations } from "./queue/cancellations.ts";
+import { Quarantine } from "./queue/quarantine.ts";
 import { Room } from "./queue/room.ts";
 import { Worker } from "./queue/worker.ts";
 import { type ExecutionSettings, sandboxSettings } from "./settings.ts";
@@ -40,6 +41,7 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
   const tools = resources.use(new Tools(bus, registry, store, settings));
   const bytecode = new Bytecode(templates);
   const results = new Results(bus, store);
+  const quarantine = new Quarantine(results);
   const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
   resources.use(metrics?.watchExecutor(settings.TOOLYARD_POOL, terminalStatusSchema.options, () => room.runningJobs));
   const executorId = `executor-${randomHex().slice(0, 12)}`;
@@ -51,7 +53,10 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
   const running = { settings, templates, tools, bytecode, registry, store, poolGrant: poolGrant(settings) };
   const containers = resources.use(new Containers(running, bus, log, executorId, () => room.isClosed));
   resources.use(
-    await Worker.start({ ...running, bus, results, cancellations, containers, platform, executorId, log }, room),
+    await Worker.start(
+      { ...running, bus, results, cancellations, quarantine, containers, platform, executorId, log },
+      room,
+    ),
   );
   resources.defer(() => announcer.beginStopping());
   return resources.move();

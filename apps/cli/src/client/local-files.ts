@@ -1,6 +1,7 @@
 import { lstat, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname, isAbsolute, join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { codingOf } from "@toolyard/blocks/encoding";
 
 const REASONS: Record<string, string> = {
   ENOENT: "there is no such file",
@@ -17,7 +18,21 @@ export function readBytes(path: string): Promise<Buffer<ArrayBuffer>> {
 
 /** Drops a byte-order mark, and refuses what it would have to garble. */
 export async function readText(path: string): Promise<string> {
+  return decode(await readBytes(path), path);
+}
+
+/** As `readText`, but a Python file that names its encoding is read in that one, as Python would. */
+export async function readPython(path: string): Promise<string> {
   const bytes = await readBytes(path);
+  const coding = codingOf(bytes.toString("latin1"));
+  if (!coding || /^utf[-_]?8/i.test(coding)) return decode(bytes, path);
+  const { default: iconv } = await import("iconv-lite");
+  const text = iconv.encodingExists(coding) ? iconv.decode(bytes, coding) : "\uFFFD";
+  if (!text.includes("\uFFFD")) return text;
+  throw new Error(`${path} names the encoding ${coding}, in which it cannot be read. Save it as UTF-8.`);
+}
+
+function decode(bytes: Buffer, path: string): string {
   const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);

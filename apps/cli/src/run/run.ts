@@ -1,7 +1,7 @@
 import { basename, extname } from "node:path";
 import { type Api, asForm, dataOf, type Execution, type JobRequest } from "@toolyard/client";
 import { connect } from "../client/connect.ts";
-import { readBytes, readText, saveInside } from "../client/local-files.ts";
+import { readBytes, readPython, readText, saveInside } from "../client/local-files.ts";
 import { note, printable, type Report, withProgress } from "../client/terminal.ts";
 import type { CommonOptions } from "../commands/client-command.ts";
 import { CANCELLED_EXIT_CODE, EXTENSIONS_BY_LANGUAGE, OWN_FAILURE_EXIT_CODE } from "./conventions.ts";
@@ -67,8 +67,9 @@ async function readBlock(path: string, { language, tool, stdin }: RunOptions): P
   const known = Object.values(EXTENSIONS_BY_LANGUAGE).flat();
   if (!language && extension && !known.includes(extension))
     throw new Error(`Cannot tell the language of ${path}. Give --language, or use one of ${known.join(" ")}.`);
+  const isPython = language ? language.toLowerCase().startsWith("py") : ["", ".py"].includes(extension);
   return {
-    code: await readText(path),
+    code: await (isPython ? readPython : readText)(path),
     // The server goes by the file name's extension, then by the language, then by the code's first line.
     filename: language || path === "-" ? undefined : basename(path),
     language: language ?? "",

@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import { readBytes, readText, staysInside } from "../client/local-files.ts";
+import { readBytes, readPython, readText, staysInside } from "../client/local-files.ts";
 import { isMapping, readExact } from "./exact-yaml.ts";
 
 export const MANIFEST_FILE = "tool.yaml";
@@ -75,7 +75,8 @@ export async function readLocalTool(given: string): Promise<LocalTool> {
   if (!existsSync(path)) throw new Error(`There is no ${path}. \`toolyard tools init\` or \`pull\` writes one.`);
   const manifest = await readManifest(path);
   const sourcePath = join(dirname(path), sourceName(manifest));
-  const source = await readBytes(sourcePath);
+  // A typed tool's source is sent as text, and a general tool's file as it is.
+  const source = manifest.type === "typed" ? Buffer.from(await readPython(sourcePath)) : await readBytes(sourcePath);
   // The server would put its starter example in the place of empty code.
   if (!source.toString().trim()) throw new Error(`${sourcePath} is empty.`);
   return { manifest, sourcePath, source };

@@ -1,23 +1,11 @@
 """Decides when a script must get a new interpreter, because preloaded modules would change what it does."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 
 from .preload import Preloaded
+from .source_checks import depend_on_imports
 
-# These look at, or change, how the interpreter imports, or count its objects.
-_INSPECTS_THE_INTERPRETER = re.compile(
-    rb"sys\.(?:modules|meta_path|path_hooks|getrefcount)|from sys import .*modules|builtins\.__import__"
-    rb"|gc\.(?:get_objects|get_referrers|get_freeze_count)|__subclasses__\(\)\[|RLIMIT_(?:AS|DATA)"
-    rb"|pip[\"', ]+install"
-)
-# Libraries read the environment as they load, so a change that comes before the import must be seen by it.
-_CHANGES_THE_ENVIRONMENT = re.compile(
-    rb"environb?(?:\[[^\]\n]*\]\s*\+?=[^=]|\.(?:update|setdefault|pop|clear)\b|\s*\|=)"
-    rb"|del os\.environ|putenv|load_dotenv"
-)
-_NAMED_MODULE_FILE = re.compile(rb"(?<!\w)(\w+)(?:/__init__)?\.py[\"']")
 _READ_ON_IMPORT = frozenset({"matplotlibrc"})
 _MOST_ENTRIES_SEARCHED = 2000
 _MOST_SOURCE_BYTES = 1 << 22
@@ -41,16 +29,7 @@ def needs_cold_start(script: str, search_path: list[str], variables: Iterable[st
             return True
         if extension == "py" and entry.path != script and entry.is_file():
             sources.append(_read(entry.path))
-    return any(_depends_on_imports(source, preloaded) for source in sources)
-
-
-def _depends_on_imports(source: bytes, preloaded: Preloaded) -> bool:
-    if _INSPECTS_THE_INTERPRETER.search(source):
-        return True
-    if preloaded.has_libraries and b"env" in source and _CHANGES_THE_ENVIRONMENT.search(source):
-        return True
-    # It may write such a file and then import it.
-    return b".py" in source and any(n.decode() in preloaded.top_level_names for n in _NAMED_MODULE_FILE.findall(source))
+    return depend_on_imports(sources, preloaded)
 
 
 def _entries(search_path: list[str], everywhere: bool) -> Iterator[os.DirEntry[str]]:

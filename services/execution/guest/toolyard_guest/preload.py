@@ -2,13 +2,10 @@
 
 import importlib
 import os
-import random
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
 
+from .fresh_state import FreshState, watching
 from .hot_pages import PageRanges
 from .own_packages import add_own_programs, load_own_packages
 from .rehearsals import rehearse
@@ -18,29 +15,25 @@ _EVERYDAY_MODULES = """
     bisect collections copy dataclasses datetime functools heapq itertools json math operator random re string
     traceback typing
 """
+_START_UP_MODULES = {"__main__", "__mp_main__"}
 _MOST_REHEARSALS = 20
 _REHEARSAL_SECONDS = 0.05
 _THREAD_EXIT_SECONDS = 1.0
 
 
 class Preloaded:
-    def __init__(
-        self, has_libraries: bool, reseeders: list[Callable[[], object]], variables: set[str], missed_imports: set[str]
-    ) -> None:
-        self.has_libraries = has_libraries
+    def __init__(self, imports: list[str], state: FreshState, variables: set[str], missed_imports: set[str]) -> None:
+        self.has_libraries = bool(imports)
         self.top_level_names = frozenset(name.partition(".")[0] for name in sys.modules)
+        # The libraries that it holds from outside the standard library.
+        self.packages = frozenset(map(str.encode, self.top_level_names - sys.stdlib_module_names - _START_UP_MODULES))
+        self.state = state
         self.variables_read = frozenset(variables)
         self.missed_imports = missed_imports
         self.has_packages_to_load = False
         self.supervisor_pages: PageRanges = []
         self.runner_pages: PageRanges = []
         self.faults_ahead = True
-        self._reseeders = reseeders
-
-    def reseed(self) -> None:
-        """Gives each generator that was seeded by chance a new seed. os.fork does so for `random` itself."""
-        for reseed in self._reseeders:
-            reseed()
 
 
 def preload(imports: list[str], has_own_packages: bool) -> Preloaded:
@@ -51,10 +44,13 @@ def preload(imports: list[str], has_own_packages: bool) -> Preloaded:
         add_own_programs()
         load_own_packages()
     sys.meta_path.append(missed := _MissedImports())
-    with _recording(random.Random, "seed") as seedings, _recording(type(os.environ), "__getitem__") as lookups:
-        for name in imports:
-            importlib.import_module(name)
-        rehearse()
+    state = FreshState()
+    variables: set[str] = set()
+    with watching(type(os.environ), "__getitem__", lambda _, name: variables.add(name)):
+        with state.watching_imports():
+            for name in imports:
+                importlib.import_module(name)
+            rehearse()
         # The interpreter specializes the code that it has run a few times.
         deadline = time.monotonic() + _REHEARSAL_SECONDS
         for _ in range(_MOST_REHEARSALS):
@@ -62,15 +58,10 @@ def preload(imports: list[str], has_own_packages: bool) -> Preloaded:
                 rehearse()
     sys.meta_path.remove(missed)
 
-    by_chance = {id(generator): generator for generator, *seed in seedings if not seed or seed[0] is None}
-    reseeders: list[Callable[[], object]] = [generator.seed for generator in by_chance.values()]
-    if numpy_random := sys.modules.get("numpy.random"):
-        reseeders.append(numpy_random.seed)
-
     _stop_library_threads()
     for name in [name for name in sys.modules if name.startswith(__package__)]:
         del sys.modules[name]
-    return Preloaded(bool(imports), reseeders, {name for _, name in lookups}, missed.names)
+    return Preloaded(imports, state, variables, missed.names)
 
 
 class _MissedImports:
@@ -81,24 +72,6 @@ class _MissedImports:
 
     def find_spec(self, name: str, _path: object = None, _target: object = None, /) -> None:
         self.names.add(name)
-
-
-@contextmanager
-def _recording(owner: type, method: str) -> Iterator[list[tuple[Any, ...]]]:
-    """Collects the arguments of each call of a method."""
-    calls: list[tuple[Any, ...]] = []
-    original = getattr(owner, method)
-
-    def recorded(*arguments: Any, **keywords: Any) -> Any:
-        if getattr(owner, method) is recorded:
-            calls.append((*arguments, *keywords.values()))
-        return original(*arguments, **keywords)
-
-    setattr(owner, method, recorded)
-    try:
-        yield calls
-    finally:
-        setattr(owner, method, original)
 
 
 def _stop_library_threads() -> None:

@@ -72,7 +72,7 @@ def _await_order(orders_fd: int, stdin_fd: int, output_fds: tuple[int, int], pre
     _signal.pthread_sigmask(signal.SIG_SETMASK, ())
     if preloaded.faults_ahead:
         fault_in(preloaded.runner_pages)
-    preloaded.reseed()
+    preloaded.state.renew()
     order = take_order()
     if not order.get("keeps_state"):
         linux.close_range(3)

@@ -101,8 +101,13 @@ export class ContainerFiles {
     this.#placed = saved;
   }
 
-  /** Saves what a job has changed, and makes its produced files of that. */
-  async save(sandbox: Sandbox, job_id: string, produced: ProducedFiles): Promise<Collection | undefined> {
+  /** Saves what a job has changed, and makes its produced files of that, but for the unreturned paths. */
+  async save(
+    sandbox: Sandbox,
+    job_id: string,
+    produced: ProducedFiles,
+    unreturned: Set<string>,
+  ): Promise<Collection | undefined> {
     const { settings, store } = this.#context;
     const changes: ContainerChanges = { put: [], removed: [], job_id, seen_revision: this.#seenRevision };
     const uploads = new Uploads();
@@ -139,7 +144,7 @@ export class ContainerFiles {
     if (!collection || collection.unwritable) this.#placed = new Map();
     if (!collection) return undefined;
 
-    for (const [index, file] of changes.put.filter(({ kind }) => !kind).entries()) {
+    for (const [index, file] of changes.put.filter(({ kind, path }) => !kind && !unreturned.has(path)).entries()) {
       if (index >= settings.TOOLYARD_MAX_RETURNED_FILES) leftOut.add("files", file.path);
       else if (file.bytes > settings.TOOLYARD_MAX_FILE_BYTES) leftOut.add("file_bytes", file.path);
       else file.file_id = await produced.addCopy(file.path, this.#keyOf(file), file.bytes);

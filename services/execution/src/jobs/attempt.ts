@@ -18,6 +18,7 @@ import type { ExecutionSettings } from "../settings.ts";
 import type { Templates } from "../templates/templates.ts";
 import type { Bytecode } from "../tools/bytecode.ts";
 import type { Tools } from "../tools/tools.ts";
+import type { Budget } from "./budget.ts";
 import type { ProducedFiles } from "./produced-files.ts";
 import type { Transcription } from "./transcription.ts";
 
@@ -43,6 +44,7 @@ export interface Attempt {
   origin: JobOrigin;
   output: Transcription;
   produced: ProducedFiles;
+  budget: Budget;
   network: JobNetwork;
   /** The container whose turn this job has. */
   container: HeldContainer | undefined;

@@ -26,18 +26,21 @@ export class BlocksRun {
   readonly #blocks: BlockResult[] = [];
   readonly #tools = new Map<Step, GeneralTool>();
   readonly #written = new Set<BlockFile>();
-  readonly #shown = new Shown();
+  readonly #shown: Shown;
+  readonly #returnsBlocks: boolean;
   #secrets: Secrets | undefined;
 
-  constructor(context: RunContext, attempt: Attempt, startedAt = performance.now()) {
+  constructor(context: RunContext, attempt: Attempt, { startedAt = performance.now(), isFirst = true } = {}) {
     this.#startedAt = startedAt;
     this.#context = context;
     this.#attempt = attempt;
+    this.#shown = new Shown(attempt.budget);
+    // Named blocks are the job's code, which a private job must not leave behind, and are the same in every case.
+    this.#returnsBlocks = isFirst && attempt.job.store !== false;
     this.#fileLimits = {
-      files: context.settings.TOOLYARD_MAX_RETURNED_FILES,
+      files: attempt.budget.files,
       file_bytes: context.settings.TOOLYARD_MAX_FILE_BYTES,
-      // Sparse files and hard links can add up to more than the folder holds.
-      total_bytes: context.settings.TOOLYARD_JOB_FOLDER_BYTES,
+      total_bytes: attempt.budget.fileBytes,
       removals: attempt.job.files.length > 0,
     };
   }
@@ -48,7 +51,7 @@ export class BlocksRun {
     const steps = planSteps(blocks, container?.blocksRun);
     const runs = steps.filter((step) => step.action === "run");
     await this.#openTools(runs);
-    const inputs = await findInputFiles(registry, origin.workspace, job.files, settings.TOOLYARD_JOB_FOLDER_BYTES);
+    const inputs = await findInputFiles(registry, origin.workspace, job, settings.TOOLYARD_JOB_FOLDER_BYTES);
     // A job's only block needs no second sandbox for its tool, unless the first is kept.
     const soleTool = runs.length === 1 && !container ? this.#tools.get(runs[0] as Step) : undefined;
     if (soleTool) this.#fileLimits.secrets = soleTool.secrets.spellings;
@@ -72,12 +75,10 @@ export class BlocksRun {
       output.note("The container was deleted.");
       return cancelled;
     }
-    // A container goes on after a cancelled job, so its files must be saved as they now are.
-    const collects = !signal.aborted || (container && signal.reason !== HANDED_BACK);
-    const outcome = collects ? await this.#collect(sandbox, verdict) : undefined;
+    // A cancelled job keeps its files as they now are. One that is handed back will make them again.
+    const outcome = signal.reason === HANDED_BACK ? cancelled : await this.#collect(sandbox, verdict);
     container?.endJob(output);
-    if (outcome && !signal.aborted) return { ...outcome, tools };
-    return { ...cancelled, files: outcome?.files ?? [] };
+    return signal.aborted ? { ...outcome, status: "cancelled", exit_code: null, tools } : { ...outcome, tools };
   }
 
   /** Before anything runs, so that a tool that is unknown or forbidden refuses the whole job. */
@@ -118,7 +119,9 @@ export class BlocksRun {
   #write(sandbox: Sandbox, file: BlockFile): void {
     if (this.#written.has(file)) return;
     this.#written.add(file);
-    sandbox.write(file.path, Buffer.from(file.code), { returned: file.isNamed, executable: !!file.language });
+    // A container saves what is returned to it, and keeps every file in its folder.
+    const returned = file.isNamed && (this.#returnsBlocks || !!this.#attempt.container);
+    sandbox.write(file.path, Buffer.from(file.code), { returned, executable: !!file.language });
   }
 
   async #take(step: Step, sandbox: Sandbox, isLast: boolean): Promise<Verdict> {
@@ -146,14 +149,13 @@ export class BlocksRun {
 
   /** Runs a tool's block in a sandbox of its own, with the working folder copied there and its changes copied back. */
   async #runApart(step: RunStep, tool: GeneralTool, shared: Sandbox, steps: Step[]): Promise<Verdict> {
-    const folderBytes = this.#fileLimits.total_bytes;
+    const folderBytes = this.#context.settings.TOOLYARD_JOB_FOLDER_BYTES;
     using own = await this.#takeSandbox([step, ...steps.filter(({ action }) => action === "save")], tool);
     if (step.file.isNamed) this.#write(shared, step.file);
     const copied = await transferFiles(shared, own, folderBytes, { transfer: "all" });
     if (!copied) return FILES_LOST;
     if (copied.unwritable) return unwritableVerdict(copied.unwritable);
     const verdict = await this.#take(step, own, false);
-    if (this.#attempt.signal.aborted) return verdict;
     const changed = await transferFiles(own, shared, folderBytes, {
       transfer: "changes",
       secrets: tool.secrets.spellings,
@@ -163,9 +165,10 @@ export class BlocksRun {
   }
 
   async #collect(sandbox: Sandbox, lastVerdict: Verdict): Promise<Outcome> {
-    const { job, output, produced, container } = this.#attempt;
+    const { job, output, produced, container, budget } = this.#attempt;
+    const unreturned = new Set(this.#returnsBlocks ? [] : this.#written.values().map(({ path }) => path));
     const collection = await (container
-      ? container.files.save(sandbox, job.id, produced)
+      ? container.files.save(sandbox, job.id, produced, unreturned)
       : sandbox.collect(this.#fileLimits, ({ path, kind }, content) =>
           kind === "removed" ? produced.noteRemoved(path, content) : produced.add(path, content),
         ));
@@ -178,8 +181,10 @@ export class BlocksRun {
     const verdict = lastVerdict.exitCode === 0 && fault ? fault : lastVerdict;
     const { files, leftOut } = await produced.stored();
     this.#noteLeftOut([...(collection?.leftOut ?? []), ...leftOut]);
-    if (this.#shown.note) output.note(this.#shown.note);
-    const results = this.#shown.read(files, this.#secrets);
+    budget.files -= files.length;
+    for (const { bytes } of files) budget.fileBytes -= bytes;
+    const { results, note } = this.#shown.read(files, this.#secrets);
+    if (note) output.note(note);
     return {
       status: statusOf(verdict),
       exit_code: verdict.exitCode,
@@ -191,6 +196,6 @@ export class BlocksRun {
   }
 
   #noteLeftOut(entries: LeftOutFiles): void {
-    for (const entry of entries) this.#attempt.output.note(describeLeftOut(entry, this.#fileLimits));
+    for (const entry of entries) this.#attempt.output.note(describeLeftOut(entry, this.#context.settings));
   }
 }

@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
+import { type Job, pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
 import type { RegistryClient } from "@toolyard/rpc";
 import { formatBytes } from "@toolyard/settings";
 import { objectKeys } from "@toolyard/store";
@@ -14,7 +14,7 @@ export interface InputFile {
 export async function findInputFiles(
   registry: RegistryClient,
   workspace: string,
-  fileIds: string[],
+  { files: fileIds, blocks = [] }: Job,
   folderBytes: number,
 ): Promise<InputFile[]> {
   if (fileIds.length === 0) return [];
@@ -26,8 +26,9 @@ export async function findInputFiles(
     );
   }
   requireDistinctPaths(files);
+  const code = blocks.map((block) => block.code);
   return files.map((file) => ({
-    path: pathOfFile(file),
+    path: pathOfFile(file, code),
     bytes: file.bytes,
     objectKey: objectKeys.file(workspace, file.id),
   }));

@@ -19,7 +19,7 @@ export const PYTHON: Language = {
   program: "python",
   findsFilesByItsPath: /__file__|argv\[0\]/,
 };
-const SHELL: Language = {
+export const SHELL: Language = {
   tags: ["sh", "bash", "shell"],
   extensions: ["sh", "bash"],
   program: "bash",

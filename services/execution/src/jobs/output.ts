@@ -32,6 +32,11 @@ export class Output {
     return this.#droppedBytes + this.#tailLength > this.#tailBytes;
   }
 
+  /** How much of the limit has been used. */
+  get keptBytes(): number {
+    return this.#limitBytes - this.#headRoom - Math.max(this.#tailBytes - this.#tailLength, 0);
+  }
+
   /** From now on, these become `***`. */
   hide(secrets: Secrets): void {
     this.#masker = secrets.isEmpty ? undefined : new StreamMasker(secrets);

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
+import { declaredAsUtf8 } from "@toolyard/blocks/encoding";
 import { type Block, pathInsideFolder, WORKING_FOLDER } from "@toolyard/jobs";
-import { type Language, languageOf } from "./languages.ts";
+import { type Language, languageOf, PYTHON, SHELL } from "./languages.ts";
 
 export interface BlockFile {
   path: string;
@@ -36,13 +37,14 @@ export function planSteps(blocks: Block[], blocksBefore = 0): Step[] {
 }
 
 function planStep(block: Block, number: number, blocksBefore: number): Step {
-  const { code, filename, stdin } = block;
+  const { filename, stdin } = block;
   const path = filename === undefined ? undefined : pathInsideFolder(filename);
   if (filename !== undefined && path === undefined) {
     return { action: "refuse", note: `Block ${number} must name a file inside the working folder, not ${filename}` };
   }
   const kind = languageOf(block);
   const language = typeof kind === "string" ? undefined : kind;
+  const code = asSaved(block.code, language);
   if (language && block.execute) {
     // An unnamed script is kept out of the working folder, where code would take it for data, unless it must be there.
     const folder = language.findsFilesByItsPath.test(code) ? "" : "/tmp/";
@@ -68,4 +70,11 @@ function planStep(block: Block, number: number, blocksBefore: number): Step {
   if (path) return { action: "save", file: { path, code, isNamed: true, language } };
   const reason = block.execute ? `it is ${block.language}, not code,` : "it is marked not to run";
   return { action: "pass", note: `Block ${number} was passed over: ${reason} and has no file name.` };
+}
+
+/** A shell, and the kernel as it reads a `#!` line, would take what Windows adds for a part of the command. */
+function asSaved(code: string, language: Language | undefined): string {
+  const unmarked = language ? code.replace(/^\uFEFF/, "") : code;
+  const text = language === SHELL || unmarked.startsWith("#!") ? unmarked.replaceAll("\r\n", "\n") : unmarked;
+  return declaredAsUtf8(text, language === PYTHON);
 }

@@ -2,7 +2,7 @@ import { MAX_CONTAINER_ENTRIES, type ProducedFile } from "@toolyard/jobs";
 import { formatBytes, KiB } from "@toolyard/settings";
 import { objectKeys, type Store } from "@toolyard/store";
 import type { FileLimit, LeftOutFiles } from "../sandbox/messages.ts";
-import type { FileLimits } from "../sandbox/sandbox.ts";
+import type { ExecutionSettings } from "../settings.ts";
 import { Uploads } from "./uploads.ts";
 
 /** All names travel in the result, which must fit a NATS message. */
@@ -89,11 +89,11 @@ export class ProducedFiles {
   }
 }
 
-export function describeLeftOut({ limit, count, first }: LeftOutFiles[number], limits: FileLimits): string {
+export function describeLeftOut({ limit, count, first }: LeftOutFiles[number], settings: ExecutionSettings): string {
   const reasons: Record<FileLimit, string> = {
-    files: `the limit is ${limits.files} files`,
-    file_bytes: `the limit for a file is ${formatBytes(limits.file_bytes)}`,
-    total_bytes: `the limit for all files is ${formatBytes(limits.total_bytes)}`,
+    files: `the limit is ${settings.TOOLYARD_MAX_RETURNED_FILES} files`,
+    file_bytes: `the limit for a file is ${formatBytes(settings.TOOLYARD_MAX_FILE_BYTES)}`,
+    total_bytes: `the limit for all files is ${formatBytes(settings.TOOLYARD_JOB_FOLDER_BYTES)}`,
     entries: `a container keeps at most ${MAX_CONTAINER_ENTRIES} files and folders, so it is not saved either`,
     secret: "it holds a secret",
     path_length: "the paths are too long",

@@ -1,32 +1,43 @@
 import { isJson } from "@toolyard/exact-json";
 import { type ProducedFile, type RichResult, richResultSchema } from "@toolyard/jobs";
-import { formatBytes, MiB } from "@toolyard/settings";
+import { formatBytes } from "@toolyard/settings";
+import { z } from "zod";
 import type { Secrets } from "../tools/masking.ts";
+import { type Budget, MAX_SHOWN_BYTES, MAX_SHOWN_RESULTS } from "./budget.ts";
 
-const MAX_BYTES = 4 * MiB;
+const LEFT_OUT = `Some results are left out: the limit for all is ${formatBytes(MAX_SHOWN_BYTES)}, or ${MAX_SHOWN_RESULTS} results.`;
 
 /** What a job's code has shown. The code itself could have written the entries, so one that is not valid is dropped. */
 export class Shown {
+  readonly #budget: Budget;
   readonly #chunks: Buffer[] = [];
-  #bytes = 0;
+  #isCut = false;
+
+  constructor(budget: Budget) {
+    this.#budget = budget;
+  }
 
   add(chunk: Buffer): void {
-    if (this.#bytes < MAX_BYTES) this.#chunks.push(chunk.subarray(0, MAX_BYTES - this.#bytes));
-    this.#bytes += chunk.length;
+    const kept = chunk.subarray(0, this.#budget.shownBytes);
+    this.#budget.shownBytes -= kept.length;
+    this.#isCut ||= kept.length < chunk.length;
+    if (kept.length > 0) this.#chunks.push(kept);
   }
 
-  get note(): string | undefined {
-    return this.#bytes > MAX_BYTES
-      ? `Some results are left out: the limit for all is ${formatBytes(MAX_BYTES)}.`
-      : undefined;
-  }
-
-  read(files: ProducedFile[], secrets: Secrets | undefined): RichResult[] | undefined {
-    if (this.#bytes === 0) return undefined;
+  read(files: ProducedFile[], secrets: Secrets | undefined): { results?: RichResult[]; note?: string | undefined } {
+    if (this.#chunks.length === 0 && !this.#isCut) return {};
+    const written = Buffer.concat(this.#chunks).toString().trimEnd();
+    const lines = written ? written.split("\n", this.#budget.shownResults + 1) : [];
+    const dropped = lines.splice(this.#budget.shownResults);
+    this.#budget.shownResults -= lines.length;
     const ids = new Map(files.map(({ name, id }) => [name, id]));
-    const lines = Buffer.concat(this.#chunks).toString().split("\n").filter(isJson);
-    return lines
-      .flatMap((line) => richResultSchema.safeParse(JSON.parse(secrets?.maskJson(line) ?? line)).data ?? [])
+    const results = lines
+      .filter(isJson)
+      .map((line) => JSON.parse(secrets?.maskJson(line) ?? line))
+      // Unlike parsing, this stops at the first fault, and does not describe a million of them.
+      .filter((entry) => z.validate(richResultSchema, entry))
+      .map((entry) => richResultSchema.parse(entry))
       .map((result) => (result.type === "image" ? { ...result, file_id: ids.get(result.filename) ?? null } : result));
+    return { results, note: this.#isCut || dropped.length > 0 ? LEFT_OUT : undefined };
   }
 }

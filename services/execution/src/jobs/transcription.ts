@@ -18,6 +18,10 @@ export class Transcription {
     return this.#together.isPastLimit;
   }
 
+  get keptBytes(): number {
+    return this.#together.keptBytes;
+  }
+
   hide(secrets: Secrets): void {
     for (const output of [this.#together, ...(this.#apart ?? [])]) output.hide(secrets);
   }

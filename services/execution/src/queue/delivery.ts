@@ -18,6 +18,7 @@ import { metrics, tracing } from "@toolyard/telemetry";
 import type { Containers, Turn } from "../containers/containers.ts";
 import type { HeldContainer } from "../containers/held-container.ts";
 import { CONTAINER_DELETED, HANDED_BACK, type Outcome, outputLimit, type RunContext } from "../jobs/attempt.ts";
+import { newBudget } from "../jobs/budget.ts";
 import { ProducedFiles } from "../jobs/produced-files.ts";
 import { runJob } from "../jobs/run-job.ts";
 import { Transcription, type Written } from "../jobs/transcription.ts";
@@ -28,12 +29,14 @@ import type { Cancellations } from "./cancellations.ts";
 import { handOver, type QueuedJob } from "./handover.ts";
 import { traceResult } from "./job-spans.ts";
 import { ProgressEvents } from "./progress-events.ts";
+import type { JobAttempt, Quarantine } from "./quarantine.ts";
 
 export interface DeliveryContext extends RunContext {
   bus: Bus;
   results: Results;
   cancellations: Cancellations;
   containers: Containers;
+  quarantine: Quarantine;
   platform: PlatformAddresses;
   executorId: string;
   log: Logger;
@@ -102,6 +105,7 @@ export class Delivery {
       if (err !== HANDED_BACK)
         log.warn({ ...this.#logFields(), err }, "could not finish a job; it will be tried again");
       tracing?.fail(tracing.current, "requeued");
+      await this.#context.quarantine.noteReturned(this.#jobAttempt());
       this.#message.nak(err === HANDED_BACK ? undefined : Math.min(250 * 4 ** this.#attempt, LONGEST_PAUSE_MS));
     }
     // Tearing the sandbox down would compete with the result on its way to the client.
@@ -165,6 +169,12 @@ export class Delivery {
       const message = `The job was started ${settings.TOOLYARD_MAX_ATTEMPTS} times, and no executor could finish it.`;
       return this.#withoutRun("lost", new ToolyardError("unavailable", message), true);
     }
+    const clearance = await this.#context.quarantine.clear(this.#jobAttempt(), this.#stop.signal);
+    if (clearance.kind === "killed_its_executor") {
+      const message = "Executors died three times while they ran this job, so it is not started again.";
+      return this.#withoutRun("lost", new ToolyardError("unavailable", message), true);
+    }
+    resources.use(clearance);
     const job = await admit(this.#context, origin, this.#envelope);
     this.#job = job;
     if (turn instanceof ToolyardError) throw turn;
@@ -186,7 +196,17 @@ export class Delivery {
       (text) => job.stream_output && events.addOutput(text),
     );
     const { signal } = this.#stop;
-    const attempt = { job, origin, output, network, container, produced: this.#produced, signal, resources };
+    const attempt = {
+      job,
+      origin,
+      output,
+      network,
+      container,
+      produced: this.#produced,
+      budget: newBudget(settings),
+      signal,
+      resources,
+    };
     const blocksBefore = container?.blocksRun;
     try {
       const outcome = await runJob(this.#context, attempt);
@@ -258,6 +278,10 @@ export class Delivery {
         cases,
       },
     };
+  }
+
+  #jobAttempt(): JobAttempt {
+    return { workspace: this.#origin.workspace, jobId: this.#envelope.id, attempt: this.#attempt };
   }
 
   #logFields(): object {

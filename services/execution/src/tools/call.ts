@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { type JsonObject, parseExact } from "@toolyard/exact-json";
+import { type JsonObject, mergeObjects, parseExact } from "@toolyard/exact-json";
 import type { Call } from "@toolyard/jobs";
 import { WORKING_FOLDER } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
@@ -17,12 +17,13 @@ export async function callTool(context: RunContext, attempt: Attempt, call: Call
     throw new ToolyardError("build_required", `The tool "${tool.name}" has not been built.`);
   }
   // An explicit null is the caller's value too.
-  const input = JSON.stringify({ ...(parseExact(tool.argument_defaults_json) as JsonObject), ...call.arguments });
+  const input = JSON.stringify(mergeObjects(parseExact(tool.argument_defaults_json) as JsonObject, call.arguments));
   if (Buffer.byteLength(input) > settings.TOOLYARD_TOOL_INPUT_BYTES) {
     const message = `The arguments are larger than the limit of ${formatBytes(settings.TOOLYARD_TOOL_INPUT_BYTES)}.`;
     return failedWith(tool, { kind: "limit", message });
   }
-  const timeoutSeconds = Math.min(settings.TOOLYARD_TOOL_TIMEOUT_SECONDS, attempt.job.timeout_seconds);
+  const { timeout_seconds, total_timeout_seconds } = attempt.job;
+  const timeoutSeconds = Math.min(settings.TOOLYARD_TOOL_TIMEOUT_SECONDS, timeout_seconds, total_timeout_seconds);
   // The compiler would believe a coding line, though the source is UTF-8 whatever that says.
   const source = new Map(
     tool.code.subarray(0, 400).includes("coding") ? [] : [[`${WORKING_FOLDER}/tool.py`, tool.code]],

@@ -59,3 +59,33 @@ test("any secret is masked in JSON and in a URL, and masked JSON keeps its shape
   });
   await fc.assert(property, { seed: 1, numRuns: 500 });
 });
+
+test("any long piece of a secret is masked, wherever the writes break", async () => {
+  const secret = fc.stringMatching(/^[a-z0-9]{30,60}$/);
+  const property = fc.property(
+    secret,
+    fc.nat(18),
+    fc.nat(30),
+    fc.integer({ min: 1, max: 20 }),
+    (value, at, more, size) => {
+      const text = `<${value.slice(at, at + 12 + more)}>`;
+      const masker = new StreamMasker(new Secrets([value]));
+      let streamed = "";
+      for (let from = 0; from < text.length; from += size)
+        streamed += masker.write(Buffer.from(text.slice(from, from + size)));
+      expect(streamed + masker.flush()).toBe("<***>");
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test("the public parts of a secret stay readable in other text", () => {
+  const secrets = new Secrets([
+    "postgres://reports:correct-horse-battery@db.internal.example.com:5432/app",
+    "https://hooks.example.com/T0001/B0002/q8Xw1Lm4Zr",
+    '{"client_x509_certificate": "MIIEvQIBADANBgkqhkiG9w0B"}',
+  ]);
+  const harmless = "db.internal.example.com https://hooks.example.com/help client_x509_certificate";
+  expect(secrets.mask(harmless)).toBe(harmless);
+  expect(secrets.mask("<correct-horse-battery> <B0002/q8Xw1Lm4Zr> <BADANBgkqhkiG>")).toBe("<***> <***> <***>");
+});

@@ -1,14 +1,18 @@
 import { StringDecoder } from "node:string_decoder";
+import { type Range, SecretPieces, SHORTEST_PIECE } from "./secret-pieces.ts";
 
-const MASK = "***";
-const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+export const MASK = "***";
+export const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const BLANKS = /\s+/g;
-/** A shorter part of a secret, such as a closing brace, says nothing and is everywhere. */
-const SHORTEST_PART = 12;
+/** A URL's scheme and host, and a key file's first and last lines, also stand in text that holds no secret. */
+const PUBLIC_PART =
+  /-----[A-Z\d ]+-----|\b[a-z][a-z\d+.-]{0,30}:\/\/(?:[\w.-]+(?::\d+)?(?=[/?]|$))?|@[\w-]+\.[\w.-]+(?::\d+)?(?=[/?]|$)/;
+/** Beside an ellipsis, even this little of a secret's start or end is known to be that. */
+const SHORTEST_END = 4;
+/** Files are searched for this much of a secret's start and end, which is what shortening keeps. */
+const END_LENGTH_IN_FILES = 16;
 /** Several times the longest spelling of the longest secret. */
 const MAX_HELD_LENGTH = 1 << 20;
-
-type Range = [start: number, end: number];
 
 /**
  * Finds secrets in text, in each way that programs commonly write them out.
@@ -16,14 +20,19 @@ type Range = [start: number, end: number];
  */
 export class Secrets {
   readonly values: readonly string[];
+  /** What files are searched for. */
   readonly spellings: string[];
   readonly #needles: string[];
+  readonly #pieces: SecretPieces;
 
   constructor(values: string[]) {
     this.values = values;
-    this.spellings = [...new Set([...values, ...values.flatMap(partsOf)].flatMap(spellings))].filter(Boolean);
-    const needles = this.spellings.map((spelling) => spelling.replace(BLANKS, ""));
-    this.#needles = [...new Set(needles)].filter(Boolean);
+    const whole = distinct([...values, ...values.flatMap(partsOf)].flatMap(spellings));
+    const cores = distinct(values.flatMap(coresOf));
+    const ends = cores.flatMap((core) => [core.slice(0, END_LENGTH_IN_FILES), core.slice(-END_LENGTH_IN_FILES)]);
+    this.spellings = distinct([...whole, ...ends]);
+    this.#needles = distinct([...whole, ...values.flatMap(shortenings)].map(withoutBlanks));
+    this.#pieces = new SecretPieces(distinct(cores.flatMap(spellings).map(withoutBlanks)));
   }
 
   get isEmpty(): boolean {
@@ -46,9 +55,9 @@ export class Secrets {
 
   /** Masks a text. If more may follow, an ending that could be the start of a secret is held back. */
   split(text: string, mayContinue: boolean): { masked: string; held: string } {
-    const compact = text.replace(BLANKS, "");
+    const compact = withoutBlanks(text);
     const ranges = this.#find(compact);
-    let holdFrom = mayContinue ? this.#unfinishedFrom(compact) : compact.length;
+    let holdFrom = mayContinue ? this.#unfinishedFrom(compact, text.endsWith("\n")) : compact.length;
     holdFrom = ranges.find(([start, end]) => start < holdFrom && end > holdFrom)?.[0] ?? holdFrom;
     if (ranges.length === 0 && holdFrom === compact.length) return { masked: text, held: "" };
 
@@ -65,7 +74,7 @@ export class Secrets {
 
   /** In order, with overlapping ones joined. */
   #find(compact: string): Range[] {
-    const found: Range[] = [];
+    const found = [...this.#pieces.find(compact)];
     for (const needle of this.#needles) {
       for (let at = compact.indexOf(needle); at >= 0; at = compact.indexOf(needle, at + 1)) {
         found.push([at, at + needle.length]);
@@ -74,14 +83,21 @@ export class Secrets {
     const joined: Range[] = [];
     for (const range of found.sort(([a], [b]) => a - b)) {
       const last = joined.at(-1);
-      if (last && range[0] < last[1]) last[1] = Math.max(last[1], range[1]);
+      // The two ends of a shortened secret are one secret.
+      const isOtherEnd =
+        last &&
+        range[0] <= last[1] + 3 &&
+        compact.slice(last[1] - 3, last[1] + 3).includes("...") &&
+        /^\.*$/.test(compact.slice(last[1], range[0]));
+      if (last && (range[0] < last[1] || isOtherEnd)) last[1] = Math.max(last[1], range[1]);
       else joined.push(range);
     }
     return joined;
   }
 
-  #unfinishedFrom(compact: string): number {
-    let earliest = compact.length;
+  #unfinishedFrom(compact: string, isAtLineEnd: boolean): number {
+    // Nearly any character could begin a piece, and a finished line should not wait for the next because of that.
+    let earliest = this.#pieces.unfinishedFrom(compact, isAtLineEnd ? SHORTEST_END : 1);
     for (const needle of this.#needles) {
       const first = needle.charAt(0);
       let at = compact.indexOf(first, Math.max(0, compact.length - needle.length + 1));
@@ -142,8 +158,6 @@ function spellings(value: string): string[] {
     // JavaScript leaves other characters unescaped than Python does.
     encodeURIComponent(value),
     String(new URLSearchParams({ "": value })).slice(1),
-    // Pydantic's errors show a long value so.
-    ...reprs.filter((shown) => shown.length > 48).map((shown) => `${shown.slice(0, 24)}...${shown.slice(-23)}`),
     ...[0, 1, 2].flatMap((offset) => inBase64(value, offset)),
   ];
 }
@@ -159,7 +173,31 @@ function inBase64(value: string, offset: number): string[] {
 function partsOf(value: string): string[] {
   const strings = /^\s*\{/.test(value) ? value.matchAll(/:\s*"((?:[^"\\]|\\.)*)"/g).map(([, text = ""]) => text) : [];
   const parts = [value, ...strings].flatMap((text) => text.split(/\n|\\n/));
-  return parts.filter((part) => part.trim().length >= SHORTEST_PART);
+  return parts.filter((part) => part.trim().length >= SHORTEST_PIECE);
+}
+
+/** The stretches of a value that say something about the secret wherever they stand. */
+function coresOf(value: string): string[] {
+  // The names in a JSON secret are not secret. Its values are among its parts.
+  const parts = partsOf(value).filter((part) => !/^\s*\{/.test(value) || !part.includes('"'));
+  const cores = parts.flatMap((part) => part.toWellFormed().split(PUBLIC_PART)).map((core) => core.trim());
+  return cores.filter((core) => core.length >= SHORTEST_PIECE);
+}
+
+/** A long value's ends, as Pydantic and reprlib leave them around three dots, where they are too short to be pieces. */
+function shortenings(value: string): string[] {
+  if (value.length < SHORTEST_PIECE) return [];
+  const lengths = Array.from({ length: SHORTEST_PIECE - SHORTEST_END + 1 }, (_, index) => SHORTEST_END + index);
+  const head = PUBLIC_PART.exec(value)?.index === 0 ? [] : lengths.map((length) => `${value.slice(0, length)}...`);
+  return [...head, ...lengths.map((length) => `...${value.slice(-length)}`)];
+}
+
+function distinct(texts: string[]): string[] {
+  return [...new Set(texts)].filter(Boolean);
+}
+
+function withoutBlanks(text: string): string {
+  return text.replace(BLANKS, "");
 }
 
 function repr(value: string, escaped: RegExp): string {

@@ -6,6 +6,7 @@ import { blockResult, judge, statusOf, type Verdict } from "../jobs/endings.ts";
 import type { Transcription } from "../jobs/transcription.ts";
 import { toolGrant } from "../network/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { isGarbledByMasking } from "./garbling.ts";
 import type { OpenTool } from "./tools.ts";
 
 /** One of the guest's tasks, to be done to a tool's source. */
@@ -51,7 +52,8 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: TaskS
     network: attempt.network.accessFor(toolGrant(tool), output),
     timeoutMs: task.timeoutSeconds * 1000,
     signal,
-    onOutput: (bytes) => output.write(bytes),
+    separatesStreams: attempt.job.separate_streams,
+    onOutput: (bytes, isStderr) => output.write(bytes, isStderr),
   });
   const maxBytes = settings.TOOLYARD_TOOL_OUTPUT_BYTES;
   const fileBytes = maxBytes + VALUE.length + 1;
@@ -68,7 +70,11 @@ export async function runTask(context: RunContext, attempt: Attempt, tool: TaskS
     attempt.job.limits?.memory_bytes,
   );
   const blocks = [blockResult(ending, verdict, startedAt, output)];
-  const { value_json, problem } = interpret(verdict, await readResult(sandbox, limits), maxBytes);
+  const { value_json, problem } = refuseIfGarbled(
+    task,
+    tool,
+    interpret(verdict, await readResult(sandbox, limits), maxBytes),
+  );
   const final = { ...verdict, exitCode: verdict.exitCode || (problem ? 1 : 0) };
   const returned = {
     value_json: value_json && tool.secrets.maskJson(value_json),
@@ -88,6 +94,15 @@ export function noteWithheldSecrets(
   output: Transcription,
 ): void {
   for (const name of withheldSecrets) output.note(`${name} is not set: the vault lacks it, or it is not granted.`);
+}
+
+/** A caller would take a masked number or date for the tool's answer. */
+function refuseIfGarbled({ name }: Task, { secrets }: TaskSubject, returned: Returned): Returned {
+  if (name !== "call" || !returned.value_json || !isGarbledByMasking(returned.value_json, secrets)) return returned;
+  const message =
+    "The output is withheld: a secret's value is part of a number, a word or a key in it, which masking would " +
+    "falsify. Keep a value that is short or common, such as a port, in a variable and not in a secret.";
+  return { value_json: null, problem: { kind: "output", message } };
 }
 
 function usesOf({ use }: Pick<TaskSubject, "use">): ToolUse[] {

@@ -1,17 +1,15 @@
 """Calls a typed tool: JSON in, JSON out, each checked against its model."""
 
-import json
 import math
-import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+from .exact_decimals import read_exactly
 from .problem import Problem, run_tool_code
 from .tool_module import load_tool
 
 _MOST_ERRORS = 20
-_ROUNDED_NUMBER = re.compile(rb"[\d.]{17}|\.\d*0(?!\d)")
 # Other errors can come from reading back what a custom serializer or an alias wrote, which is no fault.
 _CONSTRAINT_ERRORS = frozenset(
     """greater_than greater_than_equal less_than less_than_equal multiple_of too_short too_long
@@ -22,27 +20,16 @@ _CONSTRAINT_ERRORS = frozenset(
 def call(script: str, arguments: bytes) -> bytes:
     tool = load_tool(script, "raised")
     # As JSON rather than from a dict: in strict mode only JSON may give a date or a UUID as a string.
-    given = run_tool_code("raised", script, _validate, "input", tool.Input.model_validate_json, arguments)
-    if _ROUNDED_NUMBER.search(arguments) and (exact := _with_exact_decimals(arguments, given)):
-        given = run_tool_code("raised", script, _validate, "input", tool.Input.model_validate_json, exact)
+    given = read_exactly(
+        arguments,
+        lambda text: run_tool_code("raised", script, _validate, "input", tool.Input.model_validate_json, text),
+    )
     returned = run_tool_code("raised", script, tool.handler, given)
     if isinstance(returned, dict):
         returned = run_tool_code("output", script, _validate, "output", tool.Output.model_validate, returned)
     if not isinstance(returned, tool.Output):
         raise Problem("output", f"The handler returned {type(returned).__name__}, not an Output.")
     return run_tool_code("output", script, _to_json, tool.Output, returned)
-
-
-def _with_exact_decimals(arguments: bytes, given: Any) -> bytes | None:
-    """Pydantic reads a JSON number into a Decimal by way of a float. As a string it keeps its digits."""
-    decimal = sys.modules["decimal"].Decimal
-    if not (decimals := {value for _, value in _leaves(given.model_dump(warnings=False), decimal, [])}):
-        return None
-
-    def read(number: str) -> object:
-        return number if decimal(repr(float(number))) in decimals and repr(float(number)) != number else float(number)
-
-    return json.dumps(json.loads(arguments, parse_float=read)).encode()
 
 
 def _validate(side: str, validate: Any, value: object) -> Any:

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { fenced, fileForm, newAuthor, TOOLS, typedSource, zipOf } from "../support/index.ts";
+import { fenced, fileForm, newAuthor, SECRETS, TOOLS, typedSource, zipOf } from "../support/index.ts";
 
 const fee = (value: string) => `def fee():\n    return ${value}\n`;
 const STALE = { status: 409, body: { error: { param: "expected_revision" } } };
@@ -29,6 +29,14 @@ describe.concurrent("a stale expected_revision is refused, and nothing changes, 
     expect([first.status, Object.keys(first.body)]).toEqual([200, expect.not.arrayContaining(["expected_revision"])]);
     expect(await save("Second")).toMatchObject(STALE);
     expect((await author.get("/v1/agents/clerk")).body).toMatchObject({ system_prompt: "First", revision: 2 });
+  });
+
+  test("a new value in the vault", async () => {
+    const author = await newAuthor();
+    await author.addSecret("REGION", "north", "variable");
+    const save = (value: string) => author.patch(`${SECRETS}/REGION`, { value, expected_revision: 1 });
+    expect([await save("south"), await save("west")]).toMatchObject([{ status: 200 }, STALE]);
+    expect((await author.get(`${SECRETS}/REGION`)).body.value).toBe("south");
   });
 
   test("h2oGPTe's PUT", async () => {

@@ -91,7 +91,7 @@ function SecretForm({ secret }: { secret?: Secret }): ReactNode {
     await (secret
       ? api.PATCH("/v1/agents/secrets/{name}", {
           ...byName(secret.name),
-          body: { value: value || undefined, description },
+          body: { value: value || undefined, description, expected_revision: value ? secret.revision : undefined },
         })
       : api.POST("/v1/agents/secrets", { body: values }));
     modals.closeAll();

@@ -90,7 +90,11 @@ export function vaultRoutes(app: App, { registry: { vault } }: Gateway): void {
         operationId: "updateSecret",
         summary: "Change a value or a description",
         params,
-        body: z.strictObject({ value: secretValueSchema.optional(), description }),
+        body: z.strictObject({
+          value: secretValueSchema.optional(),
+          description,
+          expected_revision: z.int32().optional().describe("Refuses the request if the value has changed since"),
+        }),
         response,
       },
     },

@@ -5,6 +5,7 @@ import type { Collection, Db } from "mongodb";
 import { type AuditEntry, newEntry } from "../audit/entries.ts";
 import type { WithOutbox } from "../audit/outbox.ts";
 import { isDuplicateKey } from "../database/documents.ts";
+import { requireRevision } from "../database/revisions.ts";
 import type { Cipher, Sealed } from "./cipher.ts";
 
 export interface SecretDocument extends WithOutbox {
@@ -26,6 +27,7 @@ export interface SecretChanges {
   description?: string | undefined;
   label?: string | undefined;
   is_shared?: boolean | undefined;
+  expected_revision?: number | undefined;
 }
 
 const contextOf = ({ workspace, name, kind }: Pick<SecretDocument, "workspace" | "name" | "kind">): string =>
@@ -106,6 +108,7 @@ export class Vault {
   }
 
   async update(caller: Caller, secret: SecretDocument, given: SecretChanges): Promise<SecretDocument> {
+    requireRevision(secret.kind, secret, given.expected_revision);
     const { value, description, label, is_shared } = given;
     const now = new Date();
     const rotation = value !== undefined && {

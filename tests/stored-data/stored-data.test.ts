@@ -65,6 +65,21 @@ describe.for(readdirSync(FIXTURES))("a data folder of version %s", (version) => 
     });
   });
 
+  test("a key with only `chat` opens the files and containers of its owner, and no others", async () => {
+    const [{ owner }] = (await http.get("/v1/keys")).body.data;
+    const paths = [
+      ...answers["/v1/files"].data.map(({ id }) => `/v1/files/${id}/content`),
+      `/v1/containers/${ids.container}/files`,
+    ];
+    for (const [name, status] of [
+      [owner, 200],
+      ["someone else", 404],
+    ]) {
+      const { key } = (await http.post("/v1/keys", { name, owner: name, scopes: ["chat"] })).body;
+      for (const path of paths) expect((await api(key, stack.urls.agent).get(path)).status, path).toBe(status);
+    }
+  });
+
   test.for([
     [1, "Hello"],
     [2, "Welcome"],

@@ -39,6 +39,8 @@ export interface ContainerEntry {
   file_id?: string | undefined;
   /** For an upload: the revision that it made. */
   revision?: number;
+  /** The id, among the workspace's files, of what was at this path before. */
+  replaced_file_id?: string;
 }
 
 export interface ContainerChanges {

@@ -19,7 +19,7 @@ export function requireScope(caller: Caller, anyOf: readonly Scope[]): void {
   throw new ToolyardError("forbidden", `This needs a key with the scope ${needed}.`);
 }
 
-export function isAdmin(caller: Caller): boolean {
+export function isAdmin(caller: Pick<Caller, "scopes">): boolean {
   return caller.scopes.includes("admin");
 }
 
@@ -28,7 +28,7 @@ export function ownsOrAdministers(caller: Caller, owner: string): boolean {
 }
 
 /** A key that can only call tools sees only its own jobs. */
-export function seesOthersJobs(caller: Caller): boolean {
+export function seesOthersJobs(caller: Pick<Caller, "scopes">): boolean {
   return caller.scopes.includes("execute") || isAdmin(caller);
 }
 

@@ -56,7 +56,8 @@ export class ToolCache<Answer extends object> implements Disposable {
 export function containerCache(bus: Bus, { containers }: RegistryClient): ToolCache<ContainerRecord> {
   return new ToolCache(
     bus,
-    async ({ workspace, tool: id }) => JSON.parse((await containers.GetContainer({ workspace, id })).json),
+    async ({ workspace, key_id, tool: id }) =>
+      JSON.parse((await containers.GetContainer({ workspace, key_id, id })).json),
     "container",
   );
 }

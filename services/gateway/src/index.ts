@@ -34,7 +34,8 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
   const jobs = resources.use(new JobClient(bus, store, log));
   resources.use(metrics?.watchQueues(() => readQueues(bus, jobs.presence)));
   const keys = new KeyCache((key_hash) => registry.keys.Authenticate({ key_hash }));
-  resources.use(bus.subscribe(subjects.changed("key"), z.unknown(), () => keys.clear()));
+  const keyChangeSchema = z.object({ ended_key_id: z.string().optional() });
+  resources.use(bus.subscribe(subjects.changed("key"), keyChangeSchema, (it) => keys.clear(it.ended_key_id)));
   const tools = resources.use(new ToolCache(bus, (query) => registry.toolRuns.ResolveTool(query)));
   const containers = resources.use(containerCache(bus, registry));
   const gateway: Gateway = {

@@ -1,4 +1,4 @@
-import { announceAddresses, Bus, checkStreams, ensureStreams, JobClient } from "@toolyard/jobs";
+import { announceAddresses, Bus, checkStreams, ensureStreams, JobClient, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { RpcServer, registryPeers, registryTls, serveRegistry } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
@@ -17,7 +17,9 @@ import { historyService } from "./history/history-service.ts";
 import { QueueFeed } from "./history/queue-feed.ts";
 import { followResults } from "./history/result-feed.ts";
 import { configuredKeys } from "./keys/configured-keys.ts";
-import { openKeys } from "./keys/key-service.ts";
+import { EndedKeys } from "./keys/ended-keys.ts";
+import { keyService, toKeyRecord } from "./keys/key-service.ts";
+import { KeyStore } from "./keys/key-store.ts";
 import { StoredObjects } from "./objects/stored-objects.ts";
 import { PromptDrafts } from "./prompts/prompt-drafts.ts";
 import { promptService } from "./prompts/prompt-service.ts";
@@ -35,6 +37,8 @@ export { type RegistrySettings, registrySettings } from "./settings.ts";
 
 /** A deletion that was cut short is finished within this time. */
 const OUTBOX_PAUSE_MS = 10_000;
+/** The jobs of a key that expires are cancelled within this time. */
+const ENDED_KEYS_PAUSE_MS = 1000;
 
 export interface RunningRegistry extends AsyncDisposable {
   port: number;
@@ -50,6 +54,9 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
 
   await ensureStreams(bus.manager, settings);
   const jobs = resources.use(new JobClient(bus, store, log));
+  const keys = await KeyStore.open(database, configuredKeys(settings));
+  // Gateways may remember a key that has just left the settings.
+  bus.publish(subjects.changed("key"));
   const outbox = new Outbox(database, bus);
   const audit = new Audit(database, outbox);
   await outbox.flushAll();
@@ -59,10 +66,17 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const objects = new StoredObjects(database, store);
   const agents = new AgentStore(database);
   const calls = new Calls(database, agents, bus);
-  const containers = new Containers(database, store, bus, outbox, settings.TOOLYARD_MAX_CONTAINERS);
-  const registry = { agents, tools: new ToolStore(database), objects, vault, outbox, jobs, prompts, limits: settings };
-  const keys = await openKeys(database, bus, outbox, configuredKeys(settings));
   const files = new FileIndex(database, jobs.results, settings.TOOLYARD_RETENTION_DAYS);
+  const containers = new Containers(database, { store, bus, outbox, keys, files }, settings.TOOLYARD_MAX_CONTAINERS);
+  const registry = { agents, tools: new ToolStore(database), objects, vault, outbox, jobs, prompts, limits: settings };
+  const endedKeys = new EndedKeys({ bus, keys, jobs, prompts, audit, log });
+  resources.defer(() => endedKeys.settled());
+  // An executor that starts after this registry must find a removed key's queued jobs ended.
+  await endedKeys.cancelWork();
+  await endedKeys.settled();
+  resources.use(
+    repeat(ENDED_KEYS_PAUSE_MS, log, "could not cancel the jobs of ended keys", () => endedKeys.cancelWork()),
+  );
   const history = new History(database);
   resources.use(
     await followResults(bus, log, async (finished) => {
@@ -82,7 +96,7 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
     agents: reportingOutages(agentService(registry)),
     calls: reportingOutages(calls.service()),
     containers: reportingOutages(containers.service()),
-    files: reportingOutages(fileService(files, store, outbox)),
+    files: reportingOutages(fileService(files, store, outbox, keys)),
     health: reportingOutages({
       async Ping() {
         await Promise.all([database.command({ ping: 1 }), checkStreams(bus.manager)]);
@@ -90,11 +104,13 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
       },
     }),
     history: reportingOutages(historyService(history, queue, jobs.results)),
-    keys: reportingOutages(keys.service),
+    keys: reportingOutages(keyService(keys, outbox, endedKeys)),
     audit: reportingOutages(audit.service()),
     prompts: reportingOutages(promptService(registry, audit)),
     tools: reportingOutages(toolService(registry)),
-    toolRuns: reportingOutages(toolRunService(registry, keys.find)),
+    toolRuns: reportingOutages(
+      toolRunService(registry, (workspace, id) => keys.getSender(workspace, id).then(toKeyRecord)),
+    ),
     vault: reportingOutages(vaultService(registry)),
   });
   const port = await server.listen(

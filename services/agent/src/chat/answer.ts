@@ -43,13 +43,13 @@ export async function answerChat(
   }
   const containerId = order.container ?? call?.container;
   const container = containerId
-    ? await means.containers.get({ workspace: caller.workspace, tool: containerId })
+    ? await means.containers.get({ workspace: caller.workspace, key_id: caller.id, tool: containerId })
     : undefined;
   if (container) requireRunning(container, order.pool);
   if (order.pool) means.jobs.executorFor(caller.workspace, order.pool);
   const place = { chat_id: order.id, call_id: call?.id ?? "", turn_at: Date.now() };
   const journal = new Journal(means, caller, place, order.messages.length, (step) => send({ step }));
-  const files = await WorkingFiles.open(registry, caller.workspace, order.files, container ? [] : entries);
+  const files = await WorkingFiles.open(registry, caller, order.files, container ? [] : entries);
   const dialogue = new Dialogue({ ...model, name: agent?.model ?? model.name }, order.sampling, signal);
 
   let answer = "";

@@ -51,7 +51,7 @@ export class BlocksRun {
     const steps = planSteps(blocks, container?.blocksRun);
     const runs = steps.filter((step) => step.action === "run");
     await this.#openTools(runs);
-    const inputs = await findInputFiles(registry, origin.workspace, job, settings.TOOLYARD_JOB_FOLDER_BYTES);
+    const inputs = await findInputFiles(registry, origin, job, settings.TOOLYARD_JOB_FOLDER_BYTES);
     // A job's only block needs no second sandbox for its tool, unless the first is kept.
     const soleTool = runs.length === 1 && !container ? this.#tools.get(runs[0] as Step) : undefined;
     if (soleTool) this.#fileLimits.secrets = soleTool.secrets.spellings;

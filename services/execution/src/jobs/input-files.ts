@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { type Job, pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
+import { type Job, type JobOrigin, pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
 import type { RegistryClient } from "@toolyard/rpc";
 import { formatBytes } from "@toolyard/settings";
 import { objectKeys } from "@toolyard/store";
@@ -10,15 +10,15 @@ export interface InputFile {
   objectKey: string;
 }
 
-/** Finds a job's files, in its own workspace only, and where each goes in the working folder. */
+/** Finds a job's files, among those that its key may see, and where each goes in the working folder. */
 export async function findInputFiles(
   registry: RegistryClient,
-  workspace: string,
+  { workspace, keyId }: JobOrigin,
   { files: fileIds, blocks = [] }: Job,
   folderBytes: number,
 ): Promise<InputFile[]> {
   if (fileIds.length === 0) return [];
-  const { files } = await registry.files.GetFiles({ workspace, ids: [...new Set(fileIds)] });
+  const { files } = await registry.files.GetFiles({ workspace, key_id: keyId, ids: [...new Set(fileIds)] });
   if (files.reduce((total, file) => total + file.bytes, 0) > folderBytes) {
     throw new ToolyardError(
       "too_large",

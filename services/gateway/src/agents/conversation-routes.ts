@@ -25,7 +25,8 @@ export function conversationRoutes(app: App, { registry: { calls }, containers }
       },
     },
     async ({ caller, params, body }, reply) => {
-      if (body?.container) requireRunning(await containers.get({ workspace: caller.workspace, tool: body.container }));
+      if (body?.container)
+        requireRunning(await containers.get({ workspace: caller.workspace, key_id: caller.id, tool: body.container }));
       return relay(
         reply,
         await calls.StartCall({ caller, agent: params.id, json: JSON.stringify(body ?? { arguments: {} }) }),

@@ -1,5 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { type ContainerEntry, requireRunning } from "@toolyard/jobs";
+import type { Caller } from "@toolyard/rpc";
 import { objectKeys } from "@toolyard/store";
 import { z } from "zod";
 import { fileIdSchema } from "../files/schemas.ts";
@@ -27,15 +28,15 @@ const response = { 200: containerFileSchema };
 export function containerFileRoutes(app: App, gateway: Gateway): void {
   const { registry, store } = gateway;
 
-  async function listFiles(workspace: string, id: string): Promise<ContainerEntry[]> {
+  async function listFiles({ workspace, id: key_id }: Caller, id: string): Promise<ContainerEntry[]> {
     const entries: ContainerEntry[] = JSON.parse(
-      (await registry.containers.ListContainerEntries({ workspace, id })).json,
+      (await registry.containers.ListContainerEntries({ workspace, key_id, id })).json,
     );
     return entries.filter(({ kind }) => !kind);
   }
 
-  async function findFile(workspace: string, { id, file_id }: z.output<typeof params>): Promise<ContainerEntry> {
-    const file = (await listFiles(workspace, id)).find((entry) => [entry.id, entry.file_id].includes(file_id));
+  async function findFile(caller: Caller, { id, file_id }: z.output<typeof params>): Promise<ContainerEntry> {
+    const file = (await listFiles(caller, id)).find((entry) => [entry.id, entry.file_id].includes(file_id));
     if (!file)
       throw new ToolyardError(
         "not_found",
@@ -61,13 +62,13 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
         },
       },
       async (request) => {
-        const { workspace } = request.caller;
-        const container = await gateway.containers.get({ workspace, tool: request.params.id });
+        const { workspace, id: key_id } = request.caller;
+        const container = await gateway.containers.get({ workspace, key_id, tool: request.params.id });
         requireRunning(container);
         if (!request.isMultipart() && request.body === undefined) throw wrongContentType(request);
         const [entry] = await (request.isMultipart()
           ? uploadInto(gateway, request, container)
-          : copyFilesIn(gateway, workspace, container, [
+          : copyFilesIn(gateway, request.caller, container, [
               parseInput(z.object({ file_id: fileIdSchema }), request.body).file_id,
             ]));
         return toContainerFile(container.id, entry as ContainerEntry);
@@ -91,7 +92,7 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
       // Ids begin with the time, so a page can follow a file that has been deleted.
       const sign = order === "asc" ? 1 : -1;
       const compare = (a: string, b: string): number => sign * (Number(a > b) - Number(a < b));
-      const rest = (await listFiles(caller.workspace, id))
+      const rest = (await listFiles(caller, id))
         .filter((it) => !after || compare(it.id, after) > 0)
         .sort((a, b) => compare(a.id, b.id));
       return toPage(
@@ -104,7 +105,7 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
   app.get(
     `${FILES}/:file_id`,
     { config, schema: { operationId: "getContainerFile", summary: "Describe a container's file", params, response } },
-    async ({ caller, params }) => toContainerFile(params.id, await findFile(caller.workspace, params)),
+    async ({ caller, params }) => toContainerFile(params.id, await findFile(caller, params)),
   );
 
   app.get(
@@ -118,12 +119,12 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
         response: downloadResponse,
       },
     },
-    async ({ caller: { workspace }, params }, reply) => {
-      const { id, path, bytes } = await findFile(workspace, params);
+    async ({ caller, params }, reply) => {
+      const { id, path, bytes } = await findFile(caller, params);
       return sendDownload(
         reply,
         path,
-        await store.getStream(objectKeys.containerFile(workspace, params.id, id)),
+        await store.getStream(objectKeys.containerFile(caller.workspace, params.id, id)),
         bytes,
       );
     },
@@ -141,10 +142,11 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
         response: { 200: deleted },
       },
     },
-    async ({ caller: { workspace }, params }) => {
-      const { id, path } = await findFile(workspace, params);
+    async ({ caller, params }) => {
+      const { id, path } = await findFile(caller, params);
       await registry.containers.ChangeContainer({
-        workspace,
+        workspace: caller.workspace,
+        key_id: caller.id,
         id: params.id,
         json: JSON.stringify({ put: [], removed: [path], only_id: id }),
       });

@@ -1,26 +1,30 @@
 /** Adds files to a container. It has copies of its own, so that deleting the original takes nothing from it. */
-import type { ToolyardError } from "@toolyard/errors";
+import { ToolyardError } from "@toolyard/errors";
 import {
   type ContainerEntry,
   type ContainerRecord,
+  MAX_CONTAINER_PATH_BYTES,
   newContainerEntry,
   pathOfFile,
   requireDistinctPaths,
 } from "@toolyard/jobs";
+import type { Caller } from "@toolyard/rpc";
 import { objectKeys } from "@toolyard/store";
 import type { FastifyRequest } from "fastify";
 import type { Gateway } from "../gateway.ts";
-import { needsOneFile, streamForm } from "../http/forms.ts";
+import { filenameSchema, needsOneFile, streamForm } from "../http/forms.ts";
+import { parseInput } from "../http/validation.ts";
 
 export async function copyFilesIn(
   gateway: Gateway,
-  workspace: string,
+  caller: Caller,
   container: ContainerRecord,
   ids: string[],
 ): Promise<ContainerEntry[]> {
-  const { files } = await gateway.registry.files.GetFiles({ workspace, ids: [...new Set(ids)] });
+  const { workspace, id: key_id } = caller;
+  const { files } = await gateway.registry.files.GetFiles({ workspace, key_id, ids: [...new Set(ids)] });
   requireDistinctPaths(files);
-  return place(gateway, workspace, container, async (add) => {
+  return place(gateway, caller, container, async (add) => {
     for (const file of files) {
       await gateway.store.copy(
         objectKeys.file(workspace, file.id),
@@ -36,19 +40,28 @@ export function uploadInto(
   container: ContainerRecord,
 ): Promise<ContainerEntry[]> {
   const limit = { bytes: gateway.settings.TOOLYARD_MAX_FILE_BYTES, setting: "TOOLYARD_MAX_FILE_BYTES" };
-  return place(gateway, request.caller.workspace, container, async (add) => {
-    await streamForm(request, limit, async (filename, content) => {
+  return place(gateway, request.caller, container, async (add) => {
+    await streamForm(request, limit, async (_, content, sentPath) => {
       const entry = newContainerEntry("", "user");
-      entry.path = pathOfFile({ id: entry.id, filename });
+      entry.path = pathOfFile({ id: entry.id, filename: sentPath });
+      requireStorablePath(entry.path);
       entry.bytes = await gateway.store.putStream(add(entry), content);
     });
+  });
+}
+
+function requireStorablePath(path: string): void {
+  for (const name of path.split("/")) parseInput(filenameSchema, name, ["file"]);
+  if (Buffer.byteLength(path) <= MAX_CONTAINER_PATH_BYTES) return;
+  throw new ToolyardError("invalid_request", `file: has a path longer than ${MAX_CONTAINER_PATH_BYTES} bytes.`, {
+    param: "file",
   });
 }
 
 /** `add` gives the key under which an entry's bytes are to be stored. A refusal leaves nothing stored. */
 async function place(
   { registry, store, jobs }: Gateway,
-  workspace: string,
+  { workspace, id: key_id }: Caller,
   { id, pool }: ContainerRecord,
   storeEntries: (add: (entry: ContainerEntry) => string) => Promise<void>,
 ): Promise<ContainerEntry[]> {
@@ -61,8 +74,14 @@ async function place(
     });
     if (put.length === 0) throw needsOneFile();
     const max_bytes = jobs.presence.list(pool)[0]?.limits.folder_bytes;
-    await registry.containers.ChangeContainer({ workspace, id, max_bytes, json: JSON.stringify({ put, removed: [] }) });
-    return put;
+    const added = await registry.containers.AddContainerFiles({
+      workspace,
+      key_id,
+      id,
+      max_bytes,
+      json: JSON.stringify(put),
+    });
+    return JSON.parse(added.json);
   } catch (error) {
     // A registry that did not answer may have listed them all the same.
     if ((error as ToolyardError).code !== "unavailable") await store.removeAll(put.map(keyOf)).catch(() => {});

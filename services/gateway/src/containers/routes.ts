@@ -31,14 +31,15 @@ export function containerRoutes(app: App, gateway: Gateway): void {
         response: { 200: containerSchema },
       },
     },
-    async ({ caller: { workspace, id: key_id }, body }) => {
+    async ({ caller, body }) => {
+      const { workspace, id: key_id } = caller;
       const json = JSON.stringify(settingsWithinPool(gateway, workspace, body));
       const container: ContainerRecord = JSON.parse(
         (await containers.CreateContainer({ workspace, key_id, json })).json,
       );
-      void gateway.containers.remember({ workspace, tool: container.id }, Promise.resolve(container));
+      void gateway.containers.remember({ workspace, key_id, tool: container.id }, Promise.resolve(container));
       if (body.file_ids.length === 0) return toContainer(container);
-      await copyFilesIn(gateway, workspace, container, body.file_ids).catch(async (error: unknown) => {
+      await copyFilesIn(gateway, caller, container, body.file_ids).catch(async (error: unknown) => {
         await containers.DeleteContainer({ workspace, key_id, id: container.id });
         throw error;
       });
@@ -57,9 +58,10 @@ export function containerRoutes(app: App, gateway: Gateway): void {
         response: { 200: pageSchema(containerSchema) },
       },
     },
-    async ({ caller: { workspace }, query }) => {
+    async ({ caller: { workspace, id: key_id }, query }) => {
       const { json } = await containers.ListContainers({
         workspace,
+        key_id,
         json: JSON.stringify({ ...query, limit: query.limit + 1 }),
       });
       const found: ContainerRecord[] = JSON.parse(json);
@@ -78,8 +80,8 @@ export function containerRoutes(app: App, gateway: Gateway): void {
         response: { 200: containerSchema },
       },
     },
-    async ({ caller: { workspace }, params: { id } }) =>
-      toContainer(JSON.parse((await containers.GetContainer({ workspace, id })).json)),
+    async ({ caller: { workspace, id: key_id }, params: { id } }) =>
+      toContainer(JSON.parse((await containers.GetContainer({ workspace, key_id, id })).json)),
   );
 
   const deleted = z.object({ id: z.string(), object: z.literal("container.deleted"), deleted: z.boolean() });

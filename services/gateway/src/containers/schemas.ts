@@ -62,6 +62,7 @@ export const containerFileSchema = z.object({
   bytes: z.int(),
   source: z.enum(["user", "assistant"]),
   created_at: z.int(),
+  replaced_file_id: z.string().optional().describe("If the upload replaced a file, that file's id in /v1/files"),
 });
 
 const seconds = (milliseconds: number): number => Math.floor(milliseconds / 1000);
@@ -85,7 +86,7 @@ export function toContainer(container: ContainerRecord): z.output<typeof contain
 
 export function toContainerFile(
   container_id: string,
-  { id, path, bytes, source, created_at }: ContainerEntry,
+  { id, path, bytes, source, created_at, replaced_file_id }: ContainerEntry,
 ): z.output<typeof containerFileSchema> {
   return {
     id,
@@ -94,6 +95,7 @@ export function toContainerFile(
     path: `${WORKING_FOLDER}/${path}`,
     bytes,
     source,
+    replaced_file_id,
     created_at: seconds(created_at),
   };
 }

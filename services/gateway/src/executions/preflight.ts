@@ -16,10 +16,10 @@ export async function preflight(
   const { workspace, id: key_id } = caller;
   requireScope(caller, [job.call ? "chat" : "execute"]);
   requireBlocksWithin(job, settings.TOOLYARD_MAX_BLOCKS);
-  if (job.files.length > 0) await registry.files.GetFiles({ workspace, ids: job.files });
+  if (job.files.length > 0) await registry.files.GetFiles({ workspace, key_id, ids: job.files });
   let pool = asked ?? undefined;
   if (job.container) {
-    const container = await containers.get({ workspace, tool: job.container });
+    const container = await containers.get({ workspace, key_id, tool: job.container });
     requireRunning(container, asked);
     pool = container.pool;
   }

@@ -1,4 +1,4 @@
-import type { FileRecord } from "@toolyard/rpc";
+import type { Caller, FileRecord } from "@toolyard/rpc";
 import { objectKeys } from "@toolyard/store";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -22,8 +22,8 @@ const params = z.object({ id: fileIdSchema });
 export function fileRoutes(app: App, gateway: Gateway): void {
   const { registry, store } = gateway;
 
-  async function findFile(workspace: string, id: string): Promise<FileRecord> {
-    const { files } = await registry.files.GetFiles({ workspace, ids: [id] });
+  async function findFile({ workspace, id: key_id }: Caller, id: string): Promise<FileRecord> {
+    const { files } = await registry.files.GetFiles({ workspace, key_id, ids: [id] });
     return files[0] as FileRecord;
   }
 
@@ -54,8 +54,13 @@ export function fileRoutes(app: App, gateway: Gateway): void {
         response: { 200: pageSchema(fileSchema) },
       },
     },
-    async ({ caller: { workspace }, query: { order, ...page } }) => {
-      const { files, has_more } = await registry.files.ListFiles({ workspace, ...page, oldest_first: order === "asc" });
+    async ({ caller: { workspace, id: key_id }, query: { order, ...page } }) => {
+      const { files, has_more } = await registry.files.ListFiles({
+        workspace,
+        key_id,
+        ...page,
+        oldest_first: order === "asc",
+      });
       return toPage(files.map(toFileObject), has_more);
     },
   );
@@ -63,7 +68,7 @@ export function fileRoutes(app: App, gateway: Gateway): void {
   app.get(
     "/v1/files/:id",
     { config, schema: { operationId: "getFile", summary: "Describe a file", params, response: { 200: fileSchema } } },
-    async ({ caller, params: { id } }) => toFileObject(await findFile(caller.workspace, id)),
+    async ({ caller, params: { id } }) => toFileObject(await findFile(caller, id)),
   );
 
   app.get(
@@ -77,9 +82,9 @@ export function fileRoutes(app: App, gateway: Gateway): void {
         response: downloadResponse,
       },
     },
-    async ({ caller: { workspace }, params: { id } }, reply) => {
-      const { filename, bytes } = await findFile(workspace, id);
-      return sendDownload(reply, filename, await store.getStream(objectKeys.file(workspace, id)), bytes);
+    async ({ caller, params: { id } }, reply) => {
+      const { filename, bytes } = await findFile(caller, id);
+      return sendDownload(reply, filename, await store.getStream(objectKeys.file(caller.workspace, id)), bytes);
     },
   );
 
@@ -90,7 +95,7 @@ export function fileRoutes(app: App, gateway: Gateway): void {
       schema: { operationId: "deleteFile", summary: "Delete a file", params, response: { 200: deletedFileSchema } },
     },
     async ({ caller, params: { id } }) => {
-      await registry.files.DeleteFile({ workspace: caller.workspace, id, by_key_id: caller.id });
+      await registry.files.DeleteFile({ workspace: caller.workspace, id, key_id: caller.id });
       return { id, object: "file" as const, deleted: true };
     },
   );

@@ -11,7 +11,7 @@ import { uploadFieldsSchema } from "./schemas.ts";
 /** Streams a form's file into the store and indexes it. A form that is refused or breaks off leaves nothing stored. */
 export async function receiveUpload(request: FastifyRequest, gateway: Gateway): Promise<FileRecord> {
   const { store, registry, log, settings } = gateway;
-  const { workspace, id: by_key_id } = request.caller;
+  const { workspace, id: key_id } = request.caller;
   const id = newUploadedFileId();
   const key = objectKeys.file(workspace, id);
   let stored: { filename: string; bytes: number } | undefined;
@@ -29,7 +29,7 @@ export async function receiveUpload(request: FastifyRequest, gateway: Gateway): 
   }
   const { purpose, "expires_after[seconds]": expires_after_seconds } = fields;
   try {
-    return await registry.files.AddFile({ by_key_id, workspace, id, ...stored, purpose, expires_after_seconds });
+    return await registry.files.AddFile({ key_id, workspace, id, ...stored, purpose, expires_after_seconds });
   } catch (error) {
     // A registry that did not answer may list the file all the same, so its sweep decides.
     await store

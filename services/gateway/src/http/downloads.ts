@@ -1,5 +1,5 @@
 import { basename } from "node:path/posix";
-import type { Readable } from "node:stream";
+import { addAbortSignal, type Readable } from "node:stream";
 import { create as contentDisposition } from "content-disposition";
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
@@ -19,5 +19,5 @@ export function sendDownload(reply: FastifyReply, filename: string, content: Rea
     "cross-origin-resource-policy": "same-origin",
     "x-content-type-options": "nosniff",
   };
-  return reply.headers(headers).send(content);
+  return reply.headers(headers).send(addAbortSignal(reply.request.exchange.controller.signal, content));
 }

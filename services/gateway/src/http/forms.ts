@@ -17,6 +17,9 @@ const FORM_ALLOWANCE_BYTES = MiB;
 /** `fileSize` is counted below, so that the refusal comes at the limit and not at the end of the file. */
 const FORM_LIMITS = { fileSize: Number.POSITIVE_INFINITY, fieldSize: 256 * KiB, parts: 32 };
 
+/** All of a path but its file's name. A last part of "." or ".." names a folder too. */
+const FOLDERS = /^(?:.*[/\\])?(?:\.\.?$)?/s;
+
 /** The file is later placed in a sandbox under this name. */
 export const filenameSchema = z
   .string()
@@ -32,11 +35,11 @@ export function withForms(app: App, addRoutes: (forms: App) => void): void {
   });
 }
 
-/** Gives a form's text fields, and hands the file in its field `file` to `onFile` as it arrives. */
+/** Gives a form's text fields, and hands the file in its field `file` to `onFile` as it arrives. `sentPath` has any folders too. */
 export async function streamForm(
   request: FastifyRequest,
   limit: SizeLimit,
-  onFile: (filename: string, content: AsyncIterable<Buffer>) => Promise<void>,
+  onFile: (filename: string, content: AsyncIterable<Buffer>, sentPath: string) => Promise<void>,
 ): Promise<Record<string, string>> {
   if (!request.isMultipart()) throw wrongContentType(request);
   if (Number(request.headers["content-length"]) > limit.bytes + FORM_ALLOWANCE_BYTES) throw tooLarge(limit);
@@ -51,7 +54,7 @@ export async function streamForm(
       // A list may come as a repeated field.
       texts.set(part.fieldname, texts.has(part.fieldname) ? `${texts.get(part.fieldname)}\n${text}` : text);
     } else if (hasFile || part.fieldname !== "file") throw needsOneFile();
-    else await onFile(nameOf(part), contentOf(part, limit));
+    else await onFile(nameOf(part), contentOf(part, limit), sentPathOf(part));
     hasFile ||= part.type === "file";
   }
   return Object.fromEntries(texts);
@@ -77,7 +80,7 @@ export function needsOneFile(): ToolyardError {
 
 async function* partsOf(request: FastifyRequest): AsyncGenerator<Multipart> {
   try {
-    yield* request.parts({ limits: FORM_LIMITS });
+    yield* request.parts({ limits: FORM_LIMITS, preservePath: true });
   } catch (error) {
     throw brokenForm(error);
   }
@@ -97,9 +100,13 @@ async function* contentOf({ file }: MultipartFile, limit: SizeLimit): AsyncGener
   if (bytes > limit.bytes) throw tooLarge(limit);
 }
 
-function nameOf({ filename = "" }: MultipartFile): string {
-  // Browsers and OpenAI's clients write a quotation mark in a name this way. The parser has dropped any folders.
-  return parseInput(filenameSchema, filename.replaceAll("%22", '"'), ["file"]);
+function sentPathOf({ filename = "" }: MultipartFile): string {
+  // Browsers and OpenAI's clients write a quotation mark in a name this way.
+  return filename.replaceAll("%22", '"');
+}
+
+function nameOf(part: MultipartFile): string {
+  return parseInput(filenameSchema, sentPathOf(part).replace(FOLDERS, ""), ["file"]);
 }
 
 function brokenForm(error: unknown): ToolyardError {

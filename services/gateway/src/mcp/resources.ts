@@ -1,4 +1,4 @@
-/** A workspace's files, as MCP's resources. */
+/** The files that a key may see, as MCP's resources. */
 import { isUtf8 } from "node:buffer";
 import type { ListResourcesResult, ReadResourceResult, Resource } from "@modelcontextprotocol/server";
 import { ToolyardError } from "@toolyard/errors";
@@ -27,20 +27,20 @@ export function toResource({ id, name, bytes }: ProducedFile): Resource {
 
 export async function listFiles(
   { registry }: Gateway,
-  { workspace }: Caller,
+  { workspace, id: key_id }: Caller,
   after?: string,
 ): Promise<ListResourcesResult> {
-  const { files, has_more } = await registry.files.ListFiles({ workspace, limit: PAGE, after });
+  const { files, has_more } = await registry.files.ListFiles({ workspace, key_id, limit: PAGE, after });
   const resources = files.map((file) => toResource({ ...file, name: file.filename }));
   return { resources, nextCursor: has_more ? files.at(-1)?.id : undefined };
 }
 
 export async function readFile(
   { registry, store }: Gateway,
-  { caller: { workspace }, exchange }: FastifyRequest,
+  { caller: { workspace, id: key_id }, exchange }: FastifyRequest,
   uri: string,
 ): Promise<ReadResourceResult> {
-  const { files } = await registry.files.GetFiles({ workspace, ids: [fileIdOf(uri)] });
+  const { files } = await registry.files.GetFiles({ workspace, key_id, ids: [fileIdOf(uri)] });
   const { id, filename, bytes } = files[0] as FileRecord;
   if (bytes > MAX_BYTES) {
     throw new ToolyardError(

@@ -15,24 +15,39 @@ import { objectKeys, type Store } from "@toolyard/store";
 import type { Collection, Db } from "mongodb";
 import { type AuditEntry, newEntry } from "../audit/entries.ts";
 import type { Outbox } from "../audit/outbox.ts";
+import type { FileIndex } from "../files/file-index.ts";
+import type { KeyStore } from "../keys/key-store.ts";
 import { document } from "../registry.ts";
 import { activeAt, type ContainerDocument, requireFound, toRecord, WITHOUT_ENTRIES } from "./documents.ts";
 import { leaseService } from "./leases.ts";
+import { keepReplaced } from "./replaced-files.ts";
 
 type Request = Parameters<RegistryHandlers["containers"]["GetContainer"]>[0];
+
+interface Dependencies {
+  store: Store;
+  bus: Bus;
+  outbox: Outbox;
+  keys: KeyStore;
+  files: FileIndex;
+}
 
 export class Containers {
   readonly #containers: Collection<ContainerDocument>;
   readonly #store: Store;
   readonly #bus: Bus;
   readonly #outbox: Outbox;
+  readonly #keys: KeyStore;
+  readonly #files: FileIndex;
   readonly #limit: number;
 
-  constructor(database: Db, store: Store, bus: Bus, outbox: Outbox, limit: number) {
+  constructor(database: Db, { store, bus, outbox, keys, files }: Dependencies, limit: number) {
     this.#containers = database.collection("containers");
     this.#store = store;
     this.#bus = bus;
     this.#outbox = outbox;
+    this.#keys = keys;
+    this.#files = files;
     this.#limit = limit;
   }
 
@@ -42,12 +57,18 @@ export class Containers {
       CreateContainer: async (it) => document(toRecord(await this.#create(it, JSON.parse(it.json)))),
       GetContainer: async (it) => document(toRecord(await this.#get(it, WITHOUT_ENTRIES))),
       ListContainerEntries: async (it) => document((await this.#get(it)).entries),
-      ChangeContainer: async (it) => document(await this.#change(it, JSON.parse(it.json))),
+      ChangeContainer: async (it) => document((await this.#change(it, JSON.parse(it.json))).revision),
+      AddContainerFiles: async (it) =>
+        document((await this.#change(it, { put: JSON.parse(it.json), removed: [] })).put),
 
-      ListContainers: async ({ workspace, json }) => {
+      ListContainers: async ({ json, ...it }) => {
         const { limit, order, after, name } = JSON.parse(json);
         // Ids begin with the time, so a page can follow a container that has been deleted.
-        const filter = { workspace, name, ...(after && { _id: { [order === "asc" ? "$gt" : "$lt"]: after } }) };
+        const filter = {
+          ...(await this.#keys.visibleTo(it)),
+          name,
+          ...(after && { _id: { [order === "asc" ? "$gt" : "$lt"]: after } }),
+        };
         return document(
           await this.#containers
             .find(filter, { ...WITHOUT_ENTRIES, sort: { _id: order }, limit })
@@ -69,8 +90,10 @@ export class Containers {
       await this.#remove(container);
   }
 
-  async #get({ workspace, id }: Request, options = {}): Promise<ContainerDocument> {
-    return requireFound(await this.#containers.findOne({ _id: id, workspace }, options), id);
+  async #get(request: Request, options = {}): Promise<ContainerDocument> {
+    const { workspace, id, executor } = request;
+    const visible = executor ? { workspace } : await this.#keys.visibleTo(request);
+    return requireFound(await this.#containers.findOne({ ...visible, _id: id }, options), id);
   }
 
   async #create({ workspace, key_id }: Request, settings: ContainerSettings): Promise<ContainerDocument> {
@@ -79,7 +102,7 @@ export class Containers {
     const times = { created_at: now, last_active_at: now, expires_at: now + settings.idle_minutes * 60_000 };
     const actor = { id: key_id, workspace };
     const outbox = [newEntry(actor, "container.created", [_id])];
-    const container = { _id, workspace, ...settings, ...times, epoch: 0, revision: 0, entries: [], outbox };
+    const container = { _id, workspace, key_id, ...settings, ...times, epoch: 0, revision: 0, entries: [], outbox };
     // The journal is written in order, so waiting for the audit entry puts both on disk with one flush.
     await this.#containers.insertOne(container, { writeConcern: { w: 1, journal: false } });
     const [running] = await Promise.all([
@@ -93,7 +116,7 @@ export class Containers {
     throw new ToolyardError("rate_limited", message, { retryAfterSeconds: 30 });
   }
 
-  async #change(request: Request, changes: ContainerChanges): Promise<number> {
+  async #change(request: Request, changes: ContainerChanges): Promise<{ revision: number; put: ContainerEntry[] }> {
     const { workspace, id, executor, epoch, max_bytes } = request;
     for (;;) {
       const container = await this.#get(request);
@@ -104,7 +127,8 @@ export class Containers {
       // A call that its executor has given up on can still arrive, before or after the next job's.
       if (work && work.revision !== (container.work?.revision ?? 0))
         throw new ToolyardError("unavailable", "Another job has changed the container meanwhile.");
-      if (only_id && !container.entries.some((it) => it.id === only_id)) return container.revision;
+      if (only_id && !container.entries.some((it) => it.id === only_id))
+        return { revision: container.revision, put: [] };
       const revision = container.revision + 1;
       const unseen = new Set(container.entries.flatMap((it) => ((it.revision ?? 0) > seen_revision ? it.path : [])));
       const put = changes.put
@@ -113,8 +137,11 @@ export class Containers {
       const removed = changes.removed.filter((path) => !unseen.has(path));
       if (!executor && put.length > 0) requireRunning(toRecord(container));
       const gone = new Set([...removed, ...put.map(({ path }) => path)]);
-      const entries = [...container.entries.filter(({ path }) => !gone.has(path)), ...put];
-      if (!job_id && put.length > 0) checkUpload(container.entries, put, entries, max_bytes);
+      const untouched = container.entries.filter(({ path }) => !gone.has(path));
+      if (!job_id && put.length > 0) checkUpload(container.entries, put, [...untouched, ...put], max_bytes);
+      const placed = await this.#keepReplaced(request, container, put);
+      if (!placed) continue;
+      const entries = [...untouched, ...placed];
 
       const written = await this.#containers.updateOne(
         { _id: id, revision: container.revision, ...(executor && { holder: executor, epoch }) },
@@ -135,8 +162,23 @@ export class Containers {
       const stale = [...container.entries, ...changes.put].filter((it) => !it.kind && !kept.has(it.id));
       // What this misses goes with the container.
       this.#store.removeAll(stale.map((old) => objectKeys.containerFile(workspace, id, old.id))).catch(() => {});
-      return revision;
+      return { revision, put: placed };
     }
+  }
+
+  /** Gives nothing if another change has come first, and taken with it the file that was to be copied. */
+  #keepReplaced(
+    request: Request,
+    container: ContainerDocument,
+    put: ContainerEntry[],
+  ): Promise<ContainerEntry[] | undefined> {
+    const keyId = request.key_id || container.key_id;
+    return keepReplaced({ store: this.#store, files: this.#files }, container, put, keyId).catch(
+      async (error: unknown) => {
+        if ((await this.#get(request, WITHOUT_ENTRIES)).revision === container.revision) throw error;
+        return undefined;
+      },
+    );
   }
 
   /** It expires first, so that nothing is added meanwhile, and the sweep finishes a removal that fails. */

@@ -3,6 +3,8 @@ import type { ContainerEntry, ContainerRecord, ContainerSettings, HolderWork } f
 import type { WithOutbox } from "../audit/outbox.ts";
 
 export interface ContainerDocument extends ContainerSettings, WithOutbox {
+  /** The key that made it. */
+  key_id?: string;
   /** Times are in milliseconds since 1970. */
   created_at: number;
   last_active_at: number;

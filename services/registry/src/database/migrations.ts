@@ -146,6 +146,26 @@ const migrations: Migration[] = [
         ),
       ),
   },
+  {
+    number: 11,
+    name: "note which key made each file and container",
+    async apply(database) {
+      const noteKeys = (from: string, stages: object[], _id: unknown, into: string): Promise<unknown> =>
+        database
+          .collection(from)
+          .aggregate([...stages, { $project: { _id, key_id: 1 } }, { $merge: { into, whenNotMatched: "discard" } }])
+          .toArray();
+      const fileId = (id: unknown): object => ({ $concat: ["$workspace", "/", id] });
+      const target = { $first: "$targets" };
+      await Promise.all([
+        noteKeys("audit", [{ $match: { action: "file.uploaded" } }], fileId(target), "files"),
+        noteKeys("audit", [{ $match: { action: "container.created" } }], target, "containers"),
+        noteKeys("executions", [{ $unwind: "$files" }], fileId("$files.id"), "files"),
+        database.collection("files").createIndex({ workspace: 1, key_id: 1, created_at: 1, _id: 1 }),
+        database.collection("keys").createIndex({ workspace: 1, owner: 1 }),
+      ]);
+    },
+  },
 ];
 
 export async function migrate(database: Db, log: Logger): Promise<void> {

@@ -6,10 +6,13 @@ import type { AuditEntry } from "../audit/entries.ts";
 import type { WithOutbox } from "../audit/outbox.ts";
 import { insertMissing, scopedId } from "../database/documents.ts";
 import type { FinishedJob } from "../history/result-feed.ts";
+import type { Visible } from "../keys/key-store.ts";
 
 export interface IndexedFile {
   workspace: string;
   id: string;
+  /** The key that uploaded it, or whose job produced it. */
+  key_id?: string | undefined;
   filename: string;
   bytes: number;
   purpose: string;
@@ -54,11 +57,18 @@ export class FileIndex {
     return document;
   }
 
+  /** For a container's file that an upload replaces. The copy is kept as long as a produced file. */
+  addCopy(file: Omit<IndexedFile, "purpose" | "created_at">): Promise<void> {
+    const times = { created_at: new Date(), expires_at: new Date(Date.now() + this.#retentionMs) };
+    return insertMissing(this.#files, [toDocument({ ...file, ...times, purpose: "user_data" })]);
+  }
+
   addProduced(jobs: FinishedJob[]): Promise<void> {
     const files = jobs.flatMap(({ workspace, result }) =>
       result.files.map(({ id, name, bytes }) => ({
         workspace,
         id,
+        key_id: result.key_id,
         filename: name,
         bytes,
         purpose: "assistants_output",
@@ -69,30 +79,30 @@ export class FileIndex {
     return insertMissing(this.#files, files.map(toDocument));
   }
 
-  /** The files in the order asked for. Fails on the first that the workspace does not have. */
-  async get(workspace: string, ids: string[]): Promise<IndexedFile[]> {
-    const known = await this.#files.find({ _id: { $in: ids.map((id) => scopedId(workspace, id)) } }).toArray();
-    const byId = new Map(known.map((file) => [file.id, file]));
+  /** The files in the order asked for. Fails on the first that is not there to be seen, unless such are to be skipped. */
+  async get(visible: Visible, ids: string[], { skipMissing = false } = {}): Promise<IndexedFile[]> {
+    const _id = { $in: ids.map((id) => scopedId(visible.workspace, id)) };
+    const byId = new Map((await this.#files.find({ ...visible, _id }).toArray()).map((file) => [file.id, file]));
     const files: IndexedFile[] = [];
     for (const id of ids) {
-      const file = byId.get(id) ?? (await this.#findOrCatchUp(workspace, id));
-      if (!file || file.deleted_at) throw new ToolyardError("not_found", `No file has the id "${id}".`);
-      if (file.expires_at && file.expires_at <= new Date()) {
-        throw new ToolyardError("not_found", `The file "${id}" expired at ${file.expires_at.toISOString()}.`);
-      }
-      files.push(file);
+      const file = byId.get(id) ?? (await this.#findOrCatchUp(visible, id));
+      const isExpired = file?.expires_at && file.expires_at <= new Date();
+      if (file && !file.deleted_at && !isExpired) files.push(file);
+      else if (skipMissing) continue;
+      else if (!file || file.deleted_at) throw new ToolyardError("not_found", `No file has the id "${id}".`);
+      else throw new ToolyardError("not_found", `The file "${id}" expired at ${file.expires_at?.toISOString()}.`);
     }
     return files;
   }
 
-  async list(workspace: string, page: FilePage): Promise<{ files: IndexedFile[]; hasMore: boolean }> {
+  async list(visible: Visible, page: FilePage): Promise<{ files: IndexedFile[]; hasMore: boolean }> {
     const direction = page.oldest_first ? 1 : -1;
     const filter: Filter<FileDocument> = {
-      workspace,
+      ...visible,
       ...(page.purpose && { purpose: page.purpose }),
       deleted_at: { $exists: false },
       expires_at: { $not: { $lte: new Date() } },
-      ...(page.after && (await this.#beyond(workspace, page.after, page.oldest_first))),
+      ...(page.after && (await this.#beyond(visible, page.after, page.oldest_first))),
     };
     const files = await this.#files
       .find(filter, { sort: { created_at: direction, _id: direction }, limit: page.limit + 1 })
@@ -139,8 +149,8 @@ export class FileIndex {
     }
   }
 
-  async #beyond(workspace: string, id: string, oldestFirst: boolean): Promise<Filter<FileDocument>> {
-    const last = await this.#findOrCatchUp(workspace, id);
+  async #beyond(visible: Visible, id: string, oldestFirst: boolean): Promise<Filter<FileDocument>> {
+    const last = await this.#findOrCatchUp(visible, id);
     if (!last) throw new ToolyardError("not_found", `No file has the id "${id}".`, { param: "after" });
     const past = oldestFirst ? "$gt" : "$lt";
     return {
@@ -149,8 +159,9 @@ export class FileIndex {
   }
 
   /** A client can hold a produced file's id before the job's result has reached the index. */
-  async #findOrCatchUp(workspace: string, id: string): Promise<FileDocument | null> {
-    const find = (): Promise<FileDocument | null> => this.#files.findOne({ _id: scopedId(workspace, id) });
+  async #findOrCatchUp(visible: Visible, id: string): Promise<FileDocument | null> {
+    const { workspace } = visible;
+    const find = (): Promise<FileDocument | null> => this.#files.findOne({ ...visible, _id: scopedId(workspace, id) });
     const file = await find();
     const jobId = jobIdOfFile(id);
     if (file || !jobId) return file;

@@ -7,6 +7,26 @@ import type { History, JobRecord } from "./history.ts";
 const POLL_MS = 2000;
 const BATCH_SIZE = 500;
 
+/** The jobs on a subject that have not been acknowledged, queued or running, from a sequence number on. */
+export async function* queuedJobs(
+  bus: Bus,
+  subject: string,
+  from: number,
+): AsyncGenerator<{ job: JobRecord; sequence: number }> {
+  for (let seq = from; ; ) {
+    const message = await bus.manager.streams.getMessage(JOBS_STREAM, { seq, next_by_subj: subject } as MsgRequest);
+    if (!message) return;
+    seq = message.seq + 1;
+    const { pool, workspace, keyId: key_id } = originOfJobSubject(message.subject);
+    const { id, label } = envelopeOf(message.string(), message.seq);
+    const queued_at = message.time.getTime();
+    yield {
+      job: { id, label, workspace, pool, key_id, status: "queued", queued_at, started_at: null },
+      sequence: message.seq,
+    };
+  }
+}
+
 /**
  * Records the jobs that are queued or running, however they were sent. It reads the queue itself, now and then and on
  * demand, so a job that ends at once costs nothing here.
@@ -50,23 +70,9 @@ export class QueueFeed implements AsyncDisposable {
     for (let isFull = true; isFull; ) {
       const jobs: JobRecord[] = [];
       let sequence = this.#nextSequence;
-      while (jobs.length < BATCH_SIZE) {
-        const next = { seq: sequence, next_by_subj: "toolyard.jobs.>" };
-        const message = await this.#bus.manager.streams.getMessage(JOBS_STREAM, next as MsgRequest);
-        if (!message) break;
-        sequence = message.seq + 1;
-        const { pool, workspace, keyId } = originOfJobSubject(message.subject);
-        const { id, label } = envelopeOf(message.string(), message.seq);
-        jobs.push({
-          id,
-          label,
-          workspace,
-          pool,
-          key_id: keyId,
-          status: "queued",
-          queued_at: message.time.getTime(),
-          started_at: null,
-        });
+      for await (const queued of queuedJobs(this.#bus, "toolyard.jobs.>", sequence)) {
+        sequence = queued.sequence + 1;
+        if (jobs.push(queued.job) === BATCH_SIZE) break;
       }
       await this.#history.addQueued(jobs);
       this.#nextSequence = sequence;

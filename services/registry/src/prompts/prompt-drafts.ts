@@ -55,6 +55,12 @@ export class PromptDrafts {
     return toView(draft);
   }
 
+  async listOpen(): Promise<{ id: string; workspace: string; keyId: string }[]> {
+    const recent = { ...whileOpen(), created_at: { $gt: new Date(Date.now() - this.#limitMs) } };
+    const drafts = await this.#drafts.find(recent, { projection: { workspace: 1, "order.key_id": 1 } }).toArray();
+    return drafts.map(({ _id, workspace, order }) => ({ id: _id, workspace, keyId: order.key_id }));
+  }
+
   async start(workspace: string, id: string): Promise<PromptOrder | null> {
     const draft = await this.#drafts.findOneAndUpdate(open(workspace, id), { $set: { "outcome.status": "running" } });
     return draft?.order ?? null;
@@ -82,8 +88,12 @@ export class PromptDrafts {
   }
 }
 
+function whileOpen(): Filter<DraftDocument> {
+  return { "outcome.status": { $in: ["queued", "running"] }, "order.deadline": { $gt: Date.now() } };
+}
+
 function open(workspace: string, _id: string): Filter<DraftDocument> {
-  return { _id, workspace, "outcome.status": { $in: ["queued", "running"] }, "order.deadline": { $gt: Date.now() } };
+  return { _id, workspace, ...whileOpen() };
 }
 
 /** The limit holds even if no service is there to say so. */

@@ -97,7 +97,13 @@ async function takeCode(chat: Chat, toolbox: Toolbox, text: string): Promise<Ste
     { type: "code", tool: wanted.find(({ tool }) => tool)?.tool ?? null, input },
     async () => {
       const { blocks, pool } = toolbox.pin(wanted);
-      return runBlocks(chat, blocks, { files: chat.files, pool });
+      const note = chat.files.leftOutNote;
+      const outcome = await runBlocks(chat, blocks, { files: chat.files, pool });
+      if (!note) return outcome;
+      // The model need not pass the note on, so the user is told directly.
+      chat.endParagraph();
+      chat.say(note);
+      return { ...outcome, output: `${note}\n${outcome.output}` };
     },
     chat.signal,
   );

@@ -24,7 +24,7 @@ export async function rawRequest(baseUrl: string, key: string, line: string, hea
 
 /** Sends bytes as a gRPC message, and gives the call's status. */
 export async function rawGrpcCall(address: string, key: string, path: string, message: Buffer) {
-  const session = connectHttp2(`http://${address}`).on("error", () => {});
+  const session = connectHttp2(`http://${address}`, { maxSessionMemory: 100 }).on("error", () => {});
   try {
     const headers = { "content-type": "application/grpc", te: "trailers", authorization: `Bearer ${key}` };
     const call = session.request({ ":method": "POST", ":path": path, ...headers });

@@ -26,6 +26,8 @@ export function isReady(): boolean {
 export async function runUntilStopped(start: (resources: AsyncDisposableStack) => Promise<void>): Promise<never> {
   // Most of a service's functions run once for each job, and would stay interpreted for the first 500.
   setFlagsFromString("--invocation-count-for-maglev=30");
+  // V8 would let the heap grow to four times what is in use before it collected, which large requests make too much.
+  setFlagsFromString("--heap-growing-percent=50");
   // A closed terminal or pipe must not cut the clean-up short.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 

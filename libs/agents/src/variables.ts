@@ -1,5 +1,6 @@
 /** `{{name}}` in an agent stands for one of a call's `arguments`. */
 import { mapStrings } from "@toolyard/exact-json";
+import { fillPlaceholders } from "@toolyard/jobs/json-bounds";
 import { z } from "zod";
 import type { Attachment } from "./attachment.ts";
 
@@ -10,11 +11,11 @@ export const variablesSchema = z
   .refine((variables) => Object.keys(variables).length <= 64, "may hold at most 64 values");
 export type Variables = z.output<typeof variablesSchema>;
 
-/** A placeholder without a value stays as it is written. */
-export function fillVariables(text: string, variables: Variables): string {
-  return text.replace(PLACEHOLDER, (written, name) =>
-    Object.hasOwn(variables, name) ? String(variables[name]) : written,
-  );
+/** Fills a text, or each string in a JSON value. A placeholder without a value stays as it is written. */
+export function fillVariables<Value>(value: Value, variables: Variables): Value {
+  const lookUp = (name: string): string | undefined =>
+    Object.hasOwn(variables, name) ? String(variables[name]) : undefined;
+  return fillPlaceholders(value, PLACEHOLDER, lookUp) as Value;
 }
 
 /** Those that tools' arguments need. A prompt may show braces for other reasons, so its own are not required. */

@@ -25,6 +25,6 @@ test("only a tool's arguments may hold millions of values", () => {
 });
 
 test("a small input is told of every problem, and a large one of its first", () => {
-  const problems = (count) => safeParseBounded(z.array(z.string()), JSON.parse(zeros(count))).error.issues.length;
+  const problems = (count) => safeParseBounded(z.array(z.string()), JSON.parse(zeros(count))).issues.length;
   expect([problems(5), problems(100_000)]).toEqual([5, 1]);
 });

@@ -1,16 +1,19 @@
 /** Keeps the cost of reading a stranger's JSON in proportion: a few megabytes can describe gigabytes of objects. */
 import { ToolyardError } from "@toolyard/errors";
-import type { z } from "zod";
+import { mapStrings } from "@toolyard/exact-json";
+import { formatBytes, MiB } from "@toolyard/settings";
+import { z } from "zod";
 
 /** Leaves room for a request's own levels around a tool's arguments, which may be nested 200 deep. */
 const MAX_DEPTH = 256;
 /** The longest conversation, with each message in parts, has less than half as many. */
-const MAX_VALUES = 250_000;
+export const MAX_VALUES = 250_000;
 /** The most that fit in a tool's default 4 MiB of arguments, at two bytes each. */
 export const MAX_ARGUMENT_VALUES = 2 ** 21;
 /** What stands under these keys goes to a tool as it is, and no schema here looks at its items. */
 const ARGUMENT_KEYS = ['"arguments"', '"sample_input"'];
-/** An input with more values is told only of its first problems. */
+export const MAX_PROBLEMS = 8;
+/** An input with more values is checked only up to its first bad item. */
 const MAX_VALUES_TO_DESCRIBE = 2000;
 
 const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT, SPACE] = [...'"\\,:[]{} '].map(
@@ -67,15 +70,19 @@ function tooMany(name: string, limit: number, where = ""): ToolyardError {
   return new ToolyardError("invalid_request", message);
 }
 
-/** Like `safeParse`, but stops at the first bad item of a large input. zod would describe every one. */
+/** Like `safeParse`, but tells only of the first problems. zod would describe every bad item of a long list. */
 export function safeParseBounded<T>(
   schema: z.ZodType<T>,
   input: unknown,
-  context: z.core.ParseContext<z.core.$ZodIssue> = {},
-): z.ZodSafeParseResult<T> {
-  // This is the option behind zod's `validate`, which gives neither the value nor the problem.
-  const parsed = schema.safeParse(input, { ...context, abortEarly: true } as typeof context);
-  return parsed.success || !isSmall(input) ? parsed : schema.safeParse(input, context);
+  options: z.core.ParseContext<z.core.$ZodIssue> = {},
+): { data: T; issues?: undefined } | { data?: undefined; issues: z.core.$ZodIssue[] } {
+  // These are the steps of `safeParse`, with the option that makes zod's `validate` stop early.
+  const run = (abortEarly: boolean): z.core.ParsePayload =>
+    schema._zod.run({ value: input, issues: [] }, { ...options, async: false, abortEarly }) as z.core.ParsePayload;
+  const first = run(true);
+  if (first.issues.length === 0) return { data: first.value as T };
+  const issues = (isSmall(input) ? run(false) : first).issues.slice(0, MAX_PROBLEMS);
+  return { issues: issues.map((issue) => z.core.util.finalizeIssue(issue, options, z.config())) };
 }
 
 function isSmall(input: unknown): boolean {
@@ -87,4 +94,27 @@ function isSmall(input: unknown): boolean {
     values.push(...items);
   }
   return true;
+}
+
+/** As much as a tool's arguments or a conversation may hold. */
+const MAX_FILLED_LENGTH = 4 * MiB;
+
+/**
+ * Replaces the placeholders in a JSON value's strings. `pattern` captures a name, and one without a value stays as it is
+ * written. A short text can name a long value thousands of times, so what is put in is limited.
+ */
+export function fillPlaceholders(
+  value: unknown,
+  pattern: RegExp,
+  lookUp: (name: string) => string | undefined,
+): unknown {
+  let length = 0;
+  const fill = (written: string, name: string): string => {
+    const filling = lookUp(name) ?? written;
+    length += filling.length;
+    if (length <= MAX_FILLED_LENGTH) return filling;
+    const message = `With ${written.slice(0, 200)} and the other variables filled in, the text is larger than ${formatBytes(MAX_FILLED_LENGTH)}.`;
+    throw new ToolyardError("too_large", message);
+  };
+  return mapStrings(value, (text) => text.replace(pattern, fill));
 }

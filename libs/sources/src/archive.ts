@@ -12,6 +12,7 @@ export interface ArchiveLimits {
 
 /** What Finder, Windows, git and Python leave in a folder. */
 const LITTER = /(?:^|\/)(?:__MACOSX|__pycache__|\.git|\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)(?:\/|$)/;
+const MAX_ENTRIES_TO_ADD_UP = 1000;
 const UTF8_FLAG = 0x800;
 const UNICODE_PATH_FIELD = 0x7075;
 const [FILE_TYPE, SYMBOLIC_LINK] = [0o170000, 0o120000];
@@ -46,8 +47,10 @@ export async function readArchive(content: Buffer, limits: ArchiveLimits): Promi
     const unmarkedNames = new Map<string, Buffer>();
     for (const [path, entry] of entries) {
       if (entries.has(posix.dirname(path))) refuse(`has a file and a folder named ${posix.dirname(path)}`);
-      // yauzl stops an entry that grows past its stated size, but leaves the checksum to its caller.
-      const file = Buffer.concat(await (await zip.openReadStreamPromise(entry)).toArray());
+      // yauzl refuses an entry that is not of its stated size, but leaves the checksum to its caller.
+      const file = Buffer.allocUnsafeSlow(entry.uncompressedSize);
+      let filled = 0;
+      for await (const chunk of await zip.openReadStreamPromise(entry)) filled += chunk.copy(file, filled);
       if (crc32(file) !== entry.crc32) refuse(`is damaged at ${path}`);
       files.set(path, file);
       if (!statesEncoding(entry) && !isAscii(rawName(entry))) unmarkedNames.set(path, rawName(entry));
@@ -63,6 +66,20 @@ const rawName = (entry: Entry): Buffer => entry.fileName as unknown as Buffer;
 
 function statesEncoding({ generalPurposeBitFlag, extraFields }: Entry): boolean {
   return (generalPurposeBitFlag & UTF8_FLAG) !== 0 || extraFields.some(({ id }) => id === UNICODE_PATH_FIELD);
+}
+
+/** What a ZIP says that it unpacks to. Gives 0 for any other file, which `readArchive` refuses with the reason. */
+export async function unpackedBytes(content: Buffer): Promise<number> {
+  try {
+    const zip = await fromBufferPromise(content, { decodeStrings: false });
+    // Reading a very long directory would cost more than assuming the worst.
+    if (zip.entryCount > MAX_ENTRIES_TO_ADD_UP) return Number.POSITIVE_INFINITY;
+    let bytes = 0;
+    for await (const entry of zip.eachEntry()) bytes += entry.uncompressedSize;
+    return bytes;
+  } catch {
+    return 0;
+  }
 }
 
 function pathOf(entry: Entry): string {

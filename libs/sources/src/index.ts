@@ -1,2 +1,3 @@
+export { unpackedBytes } from "./archive.ts";
 export * from "./names.ts";
 export * from "./source.ts";

@@ -44,11 +44,15 @@ export async function readSource(filename: string, content: Buffer, limits: Sour
   return { files, unmarkedNames, wrapper: files.keys().every((path) => path.startsWith(folder)) ? folder : "" };
 }
 
-/** For a new upload. What is stored already is read without this check, so that it goes on opening. */
+/**
+ * Checks a new upload, and gives its files without their bytes, which would be held for as long as it is built.
+ * What is stored already is read without the check of names, so that it goes on opening.
+ */
 export async function readUploadedSource(filename: string, content: Buffer, limits: SourceLimits): Promise<Source> {
   const source = await readSource(filename, content, limits);
   const misread = findMisreadName(source);
-  if (misread === undefined) return source;
+  if (misread === undefined)
+    return { ...source, files: new Map(source.files.keys().map((path) => [path, Buffer.alloc(0)])) };
   const message = `The ZIP does not state the encoding of its file names, which may be GBK or cp932: one reads as "${misread.slice(-100)}". Make it again with names in UTF-8, as "python -m zipfile -c tool.zip FOLDER" does.`;
   throw new ToolyardError("validation_failed", message, { param: "file" });
 }

@@ -105,10 +105,12 @@ export type ToolChanges = z.output<typeof toolChangesSchema>;
 
 const flag = (fallback: boolean): z.ZodDefault<z.ZodType<boolean, string>> => z.stringbool().default(fallback);
 
+/** The end is looked for only from the start of a run: trying every place in a long one would take hours. */
+const LIST_PUNCTUATION = /^[\s[\]"]+|(?<![\s"])[\s"]+(?:\]\s*)?$/g;
+
 /** A form's list: JSON, or separated by commas or lines. */
 function formList<Item>(list: z.ZodType<Item[], string[]>): z.ZodType<Item[] | undefined, string | undefined> {
-  const split = (text: string): string[] =>
-    text.split(/[,\n]/).map((item) => item.replace(/^[\s[\]"]+|[\s"]+\]?\s*$/g, ""));
+  const split = (text: string): string[] => text.split(/[,\n]/).map((item) => item.replace(LIST_PUNCTUATION, ""));
   return z
     .string()
     .transform((text) => split(text).filter(Boolean))

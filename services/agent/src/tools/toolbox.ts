@@ -1,6 +1,6 @@
 import { type Attachment, type ChatOrder, fillVariables, type Step, type Variables } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
-import { type JsonObject, mapStrings } from "@toolyard/exact-json";
+import type { JsonObject } from "@toolyard/exact-json";
 import type { Block } from "@toolyard/jobs";
 import type { Caller, ResolvedTool } from "@toolyard/rpc";
 import { type FunctionDefinition, functionName, toFunctionDefinition } from "@toolyard/tools";
@@ -24,7 +24,7 @@ export function resolveAttachment(
 
 /** A variable's text needs no conversion here: the tool's model converts it, as it does any argument. */
 export function overridesOf(attachment: Attachment | undefined, variables: Variables): JsonObject {
-  return mapStrings(attachment?.argument_overrides ?? {}, (text) => fillVariables(text, variables)) as JsonObject;
+  return fillVariables(attachment?.argument_overrides ?? {}, variables);
 }
 
 /** h2oGPTe's clients list these beside their own tools. Every agent here can run both. */

@@ -13,8 +13,6 @@ import { objectKeys } from "@toolyard/store";
 import { z } from "zod";
 import type { RunContext } from "../jobs/attempt.ts";
 
-const MAX_PROBLEMS = 8;
-
 /** A message that is no job. It is kept as a dead letter. */
 export class MalformedJob extends ToolyardError {
   constructor(fault: string) {
@@ -34,8 +32,8 @@ export async function admit(
     origin.isChecked && envelope.stored ? await store.get(objectKeys.job(workspace, envelope.stored)) : undefined;
   const body = stored ? parseJob(stored.toString()) : envelope.body;
   if (body === undefined) throw new MalformedJob("it is not JSON");
-  const { data: job, error } = safeParseBounded(jobSchema, body);
-  if (!job) throw new MalformedJob(z.prettifyError({ issues: error.issues.slice(0, MAX_PROBLEMS) }));
+  const { data: job, issues } = safeParseBounded(jobSchema, body);
+  if (issues) throw new MalformedJob(z.prettifyError({ issues }));
 
   if (settings.TOOLYARD_POOL_WORKSPACES?.includes(workspace) === false) {
     throw new ToolyardError("forbidden", `This workspace may not use the pool "${pool}".`);

@@ -5,6 +5,7 @@ import { tracing } from "@toolyard/telemetry";
 import { Delivery, type DeliveryContext, LEASE_MS } from "./delivery.ts";
 import { type QueuedJob, takeHandovers } from "./handover.ts";
 import { traceDelivery } from "./job-spans.ts";
+import { LargeJobs } from "./large-jobs.ts";
 import type { Room } from "./room.ts";
 
 /** A request for jobs that a restarting server forgets is made again after this long. */
@@ -15,6 +16,7 @@ const RETRY_MS = 250;
 export class Worker implements AsyncDisposable {
   readonly #context: DeliveryContext;
   readonly #room: Room;
+  readonly #largeJobs: LargeJobs;
   readonly #stopping = new AbortController();
   readonly #deliveries = new Map<Delivery, Promise<void>>();
   readonly #handovers: Disposable;
@@ -23,6 +25,7 @@ export class Worker implements AsyncDisposable {
   private constructor(context: DeliveryContext, room: Room, consumer: Consumer) {
     this.#context = context;
     this.#room = room;
+    this.#largeJobs = new LargeJobs(context.store);
     this.#pulling = this.#pull(consumer);
     this.#handovers = takeHandovers(context.bus, context.executorId, (message) => {
       if (!room.isClosed) this.#accept(message);
@@ -56,14 +59,18 @@ export class Worker implements AsyncDisposable {
   }
 
   #accept(message: QueuedJob): void {
-    const place = this.#room.enter();
     const delivery = new Delivery(this.#context, message, this.#deliveries.size === 0);
-    const handling = tracing ? traceDelivery(tracing, message, delivery) : delivery.handle();
-    const handled = handling.finally(() => {
-      this.#deliveries.delete(delivery);
-      place[Symbol.dispose]();
-    });
+    const handled = this.#handle(message, delivery).finally(() => this.#deliveries.delete(delivery));
     this.#deliveries.set(delivery, handled);
+  }
+
+  /** A large job takes no place while it waits for memory, so that small jobs pass it. */
+  async #handle(message: QueuedJob, delivery: Delivery): Promise<void> {
+    const waiting = this.#largeJobs.awaitTurn(message, this.#stopping.signal);
+    using turn = waiting && (await waiting.catch(() => undefined));
+    if (waiting && !turn) return message.nak();
+    using _place = this.#room.enter();
+    await (tracing ? traceDelivery(tracing, message, delivery) : delivery.handle());
   }
 
   /** Takes no more jobs, and finishes those it has; at the deadline the rest go back to the queue. */

@@ -1,6 +1,7 @@
 import multipart, { type Multipart, type MultipartFile } from "@fastify/multipart";
 import { ToolyardError } from "@toolyard/errors";
 import { formatBytes, KiB, MiB } from "@toolyard/settings";
+import { unpackedBytes } from "@toolyard/sources";
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { App } from "./app.ts";
@@ -70,6 +71,7 @@ export async function readForm(
   const fields = await streamForm(request, limit, async (filename, content) => {
     file = { filename, content: Buffer.concat(await Array.fromAsync(content)) };
   });
+  if (file) await request.exchange.account?.reserve("archives", await unpackedBytes(file.content));
   return { file, fields };
 }
 

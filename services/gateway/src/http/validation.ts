@@ -1,6 +1,12 @@
 import { setImmediate } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
-import { countValues, MAX_ARGUMENT_VALUES, safeParseBounded } from "@toolyard/jobs/json-bounds";
+import {
+  countValues,
+  MAX_ARGUMENT_VALUES,
+  MAX_PROBLEMS,
+  MAX_VALUES,
+  safeParseBounded,
+} from "@toolyard/jobs/json-bounds";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { type Account, VALUE_BYTES } from "../memory/request-memory.ts";
@@ -12,7 +18,6 @@ declare module "fastify" {
   }
 }
 
-const MAX_PROBLEMS = 8;
 const MAX_KEY_LENGTH = 200;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -29,26 +34,26 @@ async function readBody({ exchange, routeOptions }: FastifyRequest, bytes: Buffe
   }
   if (bytes.length === 0) return undefined;
   try {
-    const parse = routeOptions.config.readJson ?? JSON.parse;
-    return parse(await admitJson(utf8.decode(bytes), "The body", routeOptions.bodyLimit, exchange.account));
+    const { readJson } = routeOptions.config;
+    const text = utf8.decode(bytes);
+    await admitJson(text, "The body", readJson ? routeOptions.bodyLimit : 0, exchange.account);
+    return (readJson ?? JSON.parse)(text);
   } catch (error) {
     if (error instanceof ToolyardError) throw error;
     throw new ToolyardError("invalid_request", `The body is not valid JSON: ${(error as Error).message}`);
   }
 }
 
-/** Gives a caller's JSON back once it is known to be within bounds, and there is room for what parsing will make of it. */
-export async function admitJson(
-  text: string,
-  name: string,
-  maxRequestBytes: number,
-  account?: Account,
-): Promise<string> {
+/**
+ * Checks that a caller's JSON is within bounds, and waits until there is room for what parsing will make of it.
+ * `argumentBytes` is the most that a tool's arguments in it can take, and 0 if it is to have none.
+ */
+export async function admitJson(text: string, name: string, argumentBytes: number, account?: Account): Promise<void> {
   // An operator who allows larger requests than the default allows more arguments in proportion.
-  const values = countValues(text, name, Math.max(MAX_ARGUMENT_VALUES, Math.floor(maxRequestBytes / 8)));
+  const maxArguments = argumentBytes ? Math.max(MAX_ARGUMENT_VALUES, Math.floor(argumentBytes / 8)) : MAX_VALUES;
+  const values = countValues(text, name, maxArguments);
   // Other requests get a turn between the steps of a large one.
   if (await account?.reserve("values", values * VALUE_BYTES)) await setImmediate();
-  return text;
 }
 
 /** Requests are checked against their schemas. Answers are checked by the type checker, which costs a request nothing. */
@@ -68,9 +73,8 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown, at: Property
   const parsed = safeParseBounded(schema, input, {
     error: (issue) => (issue.input === undefined ? "is required" : undefined),
   });
-  if (parsed.success) return parsed.data;
-  const fields = parsed.error.issues
-    .slice(0, MAX_PROBLEMS)
+  if (!parsed.issues) return parsed.data;
+  const fields = parsed.issues
     .flatMap((issue) =>
       issue.code === "unrecognized_keys"
         ? issue.keys

@@ -14,6 +14,7 @@ const PREFIX = "toolyard://files/";
 const PAGE = 200;
 /** The protocol has no streams, so a file is held whole. */
 const MAX_BYTES = 16 * MiB;
+const [TAB, RETURN, SPACE] = [9, 13, 32];
 
 export const TEMPLATE = { name: "file", uriTemplate: `${PREFIX}{id}`, description: "An uploaded or produced file" };
 
@@ -50,7 +51,17 @@ export async function readFile(
   }
   await exchange.account?.reserve("results", bytes);
   const content = await store.get(objectKeys.file(workspace, id));
-  const body =
-    isUtf8(content) && !content.includes(0) ? { text: content.toString() } : { blob: content.toString("base64") };
+  const body = isText(content) ? { text: content.toString() } : { blob: content.toString("base64") };
   return { contents: [{ uri, mimeType: mime.getType(filename) ?? undefined, ...body }] };
+}
+
+/** JSON takes six bytes for a control character, so a large file that is full of them is sent as bytes. */
+function isText(content: Buffer): boolean {
+  if (!isUtf8(content) || content.includes(0)) return false;
+  let controls = 0;
+  for (let at = 0; at < content.length; at++) {
+    const byte = content[at] as number;
+    if (byte < TAB || (byte > RETURN && byte < SPACE)) controls++;
+  }
+  return controls <= MiB;
 }

@@ -1,7 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
+import { defaultBudgetBytes, MemoryBudget } from "@toolyard/jobs/memory-budget";
 import { KiB, MiB } from "@toolyard/settings";
 import type { GatewaySettings } from "../settings.ts";
-import { Budget } from "./budget.ts";
 
 /**
  * What a request holds memory for, in the order in which it does. Each has a budget of its own, so that requests which
@@ -11,11 +11,14 @@ import { Budget } from "./budget.ts";
  * - `arriving`: a body whose size is unknown until all of it is here.
  * - `bodies`: a body, from before it is read until its request ends.
  * - `values`: the objects that parsing it makes.
+ * - `archives`: what a tool's ZIP unpacks to, in the registry and the executor.
  * - `results`: a stored result or file that is read whole.
  * - `answers`: any other answer that the client has yet to read.
  */
-const USES = ["uploads", "arriving", "bodies", "values", "results", "answers"] as const;
+const USES = ["uploads", "arriving", "bodies", "values", "archives", "results", "answers"] as const;
 export type Use = (typeof USES)[number];
+/** These are not parsed or copied while they are held, so their budgets are twice the others. */
+const UNCOPIED: Use[] = ["uploads", "arriving", "answers"];
 
 /** An ordinary request never waits: amounts up to this are bounded by the number of a key's requests. */
 export const UNCOUNTED_BYTES = 64 * KiB;
@@ -37,12 +40,13 @@ export interface Account extends Disposable {
 
 /** Bounds what the requests of all ports hold together. */
 export class RequestMemory {
-  readonly #budgets: Record<Use, Budget>;
+  readonly #budgets: Record<Use, MemoryBudget>;
   readonly #maxRequests: number;
   readonly #requestsByKey = new Map<string, number>();
 
   constructor(settings: Pick<GatewaySettings, "TOOLYARD_GATEWAY_BUFFER_BYTES" | "TOOLYARD_MAX_REQUESTS_PER_KEY">) {
-    const budgets = USES.map((use) => [use, new Budget(settings.TOOLYARD_GATEWAY_BUFFER_BYTES)]);
+    const bytes = Math.min(settings.TOOLYARD_GATEWAY_BUFFER_BYTES, defaultBudgetBytes());
+    const budgets = USES.map((use) => [use, new MemoryBudget(UNCOPIED.includes(use) ? 2 * bytes : bytes)]);
     this.#budgets = Object.fromEntries(budgets);
     this.#maxRequests = settings.TOOLYARD_MAX_REQUESTS_PER_KEY;
   }
@@ -54,6 +58,7 @@ export class RequestMemory {
       throw tooMuch("This key has as many requests open as it may (TOOLYARD_MAX_REQUESTS_PER_KEY).");
     this.#countRequests(keyId, 1);
     const holdings = new Map<Disposable, Use>();
+    const firstTakes = new Map<Use, Promise<Disposable>>();
     let isOpen = true;
     const hold = (taken: Disposable, use: Use): Disposable => {
       if (isOpen) holdings.set(taken, use);
@@ -70,8 +75,14 @@ export class RequestMemory {
       reserve: async (use, bytes) => {
         if (bytes <= UNCOUNTED_BYTES) return undefined;
         const budget = this.#budgets[use];
-        if (!holds(use)) return hold(await budget.take(keyId, bytes, signal), use);
-        // It could be waiting for itself.
+        const first = firstTakes.get(use);
+        if (!first) {
+          const taking = budget.take(keyId, bytes, signal).then((taken) => hold(taken, use));
+          firstTakes.set(use, taking);
+          return taking;
+        }
+        // A request that asks again, as a batch does, could be waiting for itself.
+        await first;
         if (!budget.hasRoom(keyId, bytes)) throw tooMuch("This request asks for too much at once. Send it in parts.");
         return hold(budget.takeNow(keyId, bytes), use);
       },

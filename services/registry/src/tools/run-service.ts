@@ -1,5 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
-import { mapStrings, parseExact } from "@toolyard/exact-json";
+import { parseExact } from "@toolyard/exact-json";
+import { fillPlaceholders } from "@toolyard/jobs/json-bounds";
 import {
   type Caller,
   ownsOrAdministers,
@@ -101,12 +102,11 @@ export function toolRunService(
   /** A variable that is missing stays as it is written; it also keeps the draft from being published. */
   async function fillVariables(workspace: string, content: Content): Promise<string> {
     const variables = await vault.named(workspace, "variable", variablesIn(content));
-    const fill = (text: string): string =>
-      text.replace(VARIABLE_REFERENCE, (written, name: string) => {
-        const variable = variables.get(name);
-        return variable ? vault.reveal(variable) : written;
-      });
-    return JSON.stringify(mapStrings(parseExact(content.argument_defaults_json), fill));
+    const lookUp = (name: string): string | undefined => {
+      const variable = variables.get(name);
+      return variable && vault.reveal(variable);
+    };
+    return JSON.stringify(fillPlaceholders(parseExact(content.argument_defaults_json), VARIABLE_REFERENCE, lookUp));
   }
 
   return {

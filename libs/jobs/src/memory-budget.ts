@@ -1,9 +1,17 @@
 import { addAbortListener } from "node:events";
+import { totalmem } from "node:os";
+import { MiB } from "@toolyard/settings";
 
 /** A key may hold this part of a budget, so that it takes several stuck keys to keep another waiting. */
 const KEY_SHARE = 1 / 4;
 /** One piece of work that is larger than a key's share is let through alone, and counts as this part at most. */
 const LARGEST_SHARE = 1 / 2;
+
+/** A request takes several times its size on its way through the services, and there are several budgets. */
+export function defaultBudgetBytes(): number {
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return Math.min(128 * MiB, Math.floor(memory / 40));
+}
 
 interface Waiter {
   keyId: string;
@@ -12,7 +20,7 @@ interface Waiter {
 }
 
 /** Bytes of memory that requests take before they use them. Disposing of what was taken gives it back. */
-export class Budget {
+export class MemoryBudget {
   readonly #limit: number;
   readonly #heldByKey = new Map<string, number>();
   readonly #waiters = new Set<Waiter>();

@@ -27,6 +27,8 @@ export async function setUp(root = ROOT, { withConsole = true, withNats = true }
   const cache = cacheFolder();
   const runtime = await ensureRuntime(join(root, "environment.yml"), cache);
   const environment = {
+    // Left to itself, glibc raises this to 32 MiB, and then keeps the memory of large requests after they have ended.
+    MALLOC_MMAP_THRESHOLD_: String(1024 * 1024),
     ...process.env,
     TOOLYARD_CACHE: cache,
     TOOLYARD_RUNTIME: runtime,

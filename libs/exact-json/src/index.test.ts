@@ -26,3 +26,12 @@ test("every key is written back in its place", async () => {
   const merged = mergeObjects(parseExact('{"9": 0, "b": 0}'), parseExact('{ "\\u0031" : 1,\n"9": 2}'));
   expect(JSON.stringify(merged)).toBe('{"9":2,"b":0,"1":1}');
 });
+
+test("any JSON is read as JSON.parse reads it, however it is laid out", async () => {
+  const value = fc.jsonValue({ stringUnit: fc.constantFrom(...'"\\,:[]{} a1\n雪') });
+  const property = fc.property(value, fc.constantFrom("", "\t", " \r"), (it, indent) => {
+    const text = `[1.0, ${JSON.stringify(it, null, indent)} ]\n`;
+    expect(JSON.stringify(parseExact(text))).toBe(`[1.0,${JSON.stringify(it)}]`);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 1000 });
+});

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { rebuild } from "./rebuild.ts";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -9,12 +10,10 @@ const json = JSON as typeof JSON & { rawJSON(text: string): object; isRawJSON(va
 const MAYBE_INEXACT = /(?:^|[[:,\s])(?:-0|-?(?:[\d.]{16}|\d+\.\d*0(?!\d)|[\d.]+[eE]|0\.000000))/;
 
 /** The opening quote of a key that looks like an integer. JavaScript puts such keys first, in ascending order. */
-const INTEGER_KEY = /"(?<=[{,]\s*")(?=(?:\d|\\u003\d)+"\s*:)/g;
-/** Goes before those keys while they are parsed, so that they stay in their places. No caller can guess it. */
-const KEY_PREFIX = `${Math.random()}${Math.random()}:`;
+const INTEGER_KEY = /"(?<=[{,]\s*")(?=(?:\d|\\u003\d){1,10}"\s*:)/;
 
 export function mayBeInexact(text: string): boolean {
-  return MAYBE_INEXACT.test(text) || text.search(INTEGER_KEY) >= 0;
+  return MAYBE_INEXACT.test(text) || INTEGER_KEY.test(text);
 }
 
 /**
@@ -23,21 +22,23 @@ export function mayBeInexact(text: string): boolean {
  */
 export function parseExact(text: string): unknown {
   if (!mayBeInexact(text)) return JSON.parse(text);
-  const prefixed = text.replace(INTEGER_KEY, `"${KEY_PREFIX}`);
-  const hasPrefixes = prefixed.length > text.length;
-  // A syntax error must quote the caller's own text.
-  if (hasPrefixes) JSON.parse(text);
-  return JSON.parse(prefixed, (_key, value, context?: { source?: string }) => {
-    if (typeof value === "number" && context?.source && String(value) !== context.source)
-      return json.rawJSON(context.source);
-    if (!hasPrefixes || !isJsonObject(value)) return value;
-    return objectOf(Object.entries(value).map(([key, item]) => [key.replace(KEY_PREFIX, ""), item]));
-  });
+  // This throws if the text is not JSON.
+  JSON.parse(text);
+  // A long list often repeats a number, such as 0.0, and a raw number takes much memory.
+  let last: { written: string; value: unknown } | undefined;
+  const numberOf = (written: string): unknown => {
+    if (written === last?.written) return last.value;
+    const number = Number(written);
+    last = { written, value: String(number) === written ? number : json.rawJSON(written) };
+    return last.value;
+  };
+  return rebuild(text, numberOf, objectOf);
 }
 
 /** Like Object.fromEntries, but keys that look like integers keep their places too. */
 export function objectOf(entries: [string, unknown][]): JsonObject {
   const object = Object.fromEntries(entries);
+  if (!entries.some(([key]) => /^\d/.test(key))) return object;
   if (Object.keys(object).every((key, index) => key === entries[index]?.[0])) return object;
   const order = entries.map(([key]) => key);
   return new Proxy(object, { ownKeys: (target) => [...new Set([...order, ...Reflect.ownKeys(target)])] });

@@ -18,8 +18,8 @@ test("keys and values are counted, whatever the strings hold", async () => {
 });
 
 test("only a tool's arguments may hold millions of values", () => {
-  expect(countValues(`{"call":{"arguments":{"a":${zeros(2e6)}}}}`, "It")).toBe(2e6 + 6);
-  expect(() => countValues(`{"arguments":${zeros(3e6)}}`, "It")).toThrow("2,097,152");
+  expect(countValues(`{"call":{"arguments":{"a":${zeros(2e6)}}}}`, "It")).toBe(2e6 + 7);
+  expect(() => countValues(`{"arguments":${zeros(3e6)}}`, "It")).toThrow("4 MiB");
   for (const before of ['"arguments":{}', '"call":{"arguments":1}', '"label":"arguments"'])
     expect(() => countValues(`{${before},"blocks":${zeros(3e5)}}`, "It")).toThrow("250,000");
 });

@@ -25,7 +25,7 @@ const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE
  * too deep. Whether the text is JSON at all is left to the parser. `name` begins the error's message.
  */
 export function countValues(text: string, name: string, maxArgumentValues = MAX_ARGUMENT_VALUES): number {
-  let [values, argumentValues, depth, stringStart, previous] = [0, 0, 0, 0, 0];
+  let [values, argumentValues, depth, stringStart, keyLength, previous] = [0, 0, 0, 0, 0, 0];
   /** The depth of the object whose arguments are being read, if any are. */
   let argumentsDepth = Number.POSITIVE_INFINITY;
   for (let at = 0; at < text.length; at++) {
@@ -34,15 +34,18 @@ export function countValues(text: string, name: string, maxArgumentValues = MAX_
     const closes = code === CLOSE_LIST || code === CLOSE_OBJECT;
     if ((closes || code === COMMA) && depth === argumentsDepth) argumentsDepth = Number.POSITIVE_INFINITY;
     if (!closes && (previous === COMMA || previous === COLON || previous === OPEN_LIST || previous === OPEN_OBJECT)) {
-      if (depth <= argumentsDepth && ++values > MAX_VALUES) throw tooMany(name, MAX_VALUES);
+      if (depth <= argumentsDepth && ++values > MAX_VALUES) throw tooMany(name);
       if (depth > argumentsDepth && ++argumentValues > maxArgumentValues)
-        throw tooMany(name, maxArgumentValues, " in a tool's arguments");
+        throw tooManyArguments(name, maxArgumentValues);
     }
     previous = code;
     if (code === QUOTE) {
       stringStart = at;
       at = endOfString(text, at);
+      keyLength = at - stringStart - 1;
     } else if (code === COLON) {
+      // A key costs more than a value does, and takes at least three more bytes.
+      if (depth > argumentsDepth) argumentValues += Math.min(keyLength + 1, 4) / 2;
       if (depth < argumentsDepth && isArgumentKey(text, stringStart)) argumentsDepth = depth;
     } else if (closes) depth--;
     else if ((code === OPEN_LIST || code === OPEN_OBJECT) && ++depth > MAX_DEPTH)
@@ -65,9 +68,18 @@ function endOfString(text: string, start: number): number {
   return at;
 }
 
-function tooMany(name: string, limit: number, where = ""): ToolyardError {
-  const message = `${name} may hold at most ${limit.toLocaleString("en")} JSON keys and values${where}.`;
-  return new ToolyardError("invalid_request", message);
+function tooMany(name: string): ToolyardError {
+  return new ToolyardError(
+    "invalid_request",
+    `${name} may hold at most ${MAX_VALUES.toLocaleString("en")} JSON keys and values.`,
+  );
+}
+
+function tooManyArguments(name: string, limit: number): ToolyardError {
+  return new ToolyardError(
+    "invalid_request",
+    `${name} has more arguments than ${formatBytes(2 * limit)} of JSON can hold.`,
+  );
 }
 
 /** Like `safeParse`, but tells only of the first problems. zod would describe every bad item of a long list. */

@@ -24,8 +24,11 @@ export interface Archive {
   unmarkedNames: Map<string, Buffer>;
 }
 
-/** Every entry is checked before any is unpacked, so a bad archive is refused at once. */
-export async function readArchive(content: Buffer, limits: ArchiveLimits): Promise<Archive> {
+/**
+ * Every entry is checked before any is unpacked, so a bad archive is refused at once.
+ * With `onlyCode`, files other than .py are checked but given as empty.
+ */
+export async function readArchive(content: Buffer, limits: ArchiveLimits, { onlyCode = false } = {}): Promise<Archive> {
   try {
     const zip = await fromBufferPromise(content, { decodeStrings: false });
     if (zip.entryCount > limits.entries) {
@@ -48,10 +51,13 @@ export async function readArchive(content: Buffer, limits: ArchiveLimits): Promi
     for (const [path, entry] of entries) {
       if (entries.has(posix.dirname(path))) refuse(`has a file and a folder named ${posix.dirname(path)}`);
       // yauzl refuses an entry that is not of its stated size, but leaves the checksum to its caller.
-      const file = Buffer.allocUnsafeSlow(entry.uncompressedSize);
-      let filled = 0;
-      for await (const chunk of await zip.openReadStreamPromise(entry)) filled += chunk.copy(file, filled);
-      if (crc32(file) !== entry.crc32) refuse(`is damaged at ${path}`);
+      const file = Buffer.allocUnsafeSlow(onlyCode && !path.endsWith(".py") ? 0 : entry.uncompressedSize);
+      let [filled, checksum] = [0, 0];
+      for await (const chunk of await zip.openReadStreamPromise(entry)) {
+        filled += chunk.copy(file, filled);
+        checksum = crc32(chunk, checksum);
+      }
+      if (checksum !== entry.crc32) refuse(`is damaged at ${path}`);
       files.set(path, file);
       if (!statesEncoding(entry) && !isAscii(rawName(entry))) unmarkedNames.set(path, rawName(entry));
     }

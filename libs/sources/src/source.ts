@@ -22,7 +22,12 @@ export function isArchive(filename: string): boolean {
 }
 
 /** The bytes stay as they are: Python itself reads byte-order marks, line ends and coding lines. */
-export async function readSource(filename: string, content: Buffer, limits: SourceLimits): Promise<Source> {
+export async function readSource(
+  filename: string,
+  content: Buffer,
+  limits: SourceLimits,
+  options: { onlyCode?: boolean } = {},
+): Promise<Source> {
   if (/\.py$/i.test(filename)) {
     const module = stemOf(filename)
       .normalize()
@@ -34,10 +39,14 @@ export async function readSource(filename: string, content: Buffer, limits: Sour
       param: "file",
     });
   }
-  const { files, unmarkedNames } = await readArchive(content, {
-    bytes: limits.TOOLYARD_MAX_ZIP_BYTES,
-    entries: limits.TOOLYARD_MAX_ZIP_ENTRIES,
-  });
+  const { files, unmarkedNames } = await readArchive(
+    content,
+    {
+      bytes: limits.TOOLYARD_MAX_ZIP_BYTES,
+      entries: limits.TOOLYARD_MAX_ZIP_ENTRIES,
+    },
+    options,
+  );
   const [first] = files.keys();
   if (first === undefined) throw new ToolyardError("validation_failed", "The ZIP is empty.", { param: "file" });
   const folder = first.slice(0, first.indexOf("/") + 1);
@@ -49,7 +58,7 @@ export async function readSource(filename: string, content: Buffer, limits: Sour
  * What is stored already is read without the check of names, so that it goes on opening.
  */
 export async function readUploadedSource(filename: string, content: Buffer, limits: SourceLimits): Promise<Source> {
-  const source = await readSource(filename, content, limits);
+  const source = await readSource(filename, content, limits, { onlyCode: true });
   const misread = findMisreadName(source);
   if (misread === undefined)
     return { ...source, files: new Map(source.files.keys().map((path) => [path, Buffer.alloc(0)])) };

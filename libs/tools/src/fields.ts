@@ -37,6 +37,11 @@ export const secretValueSchema = z
 export const toolTypeSchema = z.enum(["code", "general_code"]);
 export type ToolType = z.output<typeof toolTypeSchema>;
 
+const smallObjectSchema = jsonObjectSchema.refine((value) => JSON.stringify(value).length <= 64 * KiB, {
+  error: "must be at most 64 KiB",
+  when: ({ issues }) => issues.length === 0,
+});
+
 const configSchema = z.strictObject({
   type: toolTypeSchema.optional(),
   import_probes: z
@@ -49,7 +54,7 @@ const configSchema = z.strictObject({
     .max(100)
     .default([])
     .describe("Modules that the build imports, to prove that they are installed"),
-  egress: jsonObjectSchema.optional().describe("Accepted for SLNG's clients; it has no effect"),
+  egress: smallObjectSchema.optional().describe("Accepted for SLNG's clients; it has no effect"),
 });
 
 const draftFields = {
@@ -62,12 +67,9 @@ const draftFields = {
     .transform((names) => [...new Set(names)].sort())
     .describe("Sending this gives the tool those secrets that you own"),
   dependencies: pinsSchema.describe("Exact pins, such as `humanize==4.12.3`"),
-  argument_defaults: jsonObjectSchema
-    .refine((defaults) => JSON.stringify(defaults).length <= 64 * KiB, {
-      error: "must be at most 64 KiB",
-      when: ({ issues }) => issues.length === 0,
-    })
-    .describe("Values for arguments that a caller leaves out. `{{$NAME}}` in a string is a vault variable"),
+  argument_defaults: smallObjectSchema.describe(
+    "Values for arguments that a caller leaves out. `{{$NAME}}` in a string is a vault variable",
+  ),
   config: configSchema,
   secret_aliases: z
     .record(secretNameSchema, secretNameSchema)

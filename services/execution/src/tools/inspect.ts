@@ -9,7 +9,7 @@ export async function inspectUpload(context: RunContext, attempt: Attempt, inspe
   const { origin } = attempt;
   const { upload, targets, example } = inspect;
   await context.tools.requireScope(origin, "configure");
-  const { files, roots } = placed(await context.tools.uploadedSource(origin, upload));
+  const { files, roots } = placed(await context.tools.uploadedCode(origin, upload));
   const { pins, environment_id = "" } = upload;
   return installThenRun(
     context,

@@ -44,8 +44,12 @@ export class Tools implements Disposable {
   // Code is named by its content, so it is never stale.
   readonly #typedCode: LRUCache<string, TypedCode>;
   readonly #sources: LRUCache<string, Source, { key: string; filename: string }>;
+  readonly #store: Store;
+  readonly #limits: SourceLimits;
 
   constructor(bus: Bus, registry: RegistryClient, store: Store, limits: SourceLimits) {
+    this.#store = store;
+    this.#limits = limits;
     const caching = { maxSize: CACHED_CODE_BYTES, ignoreFetchAbort: true };
     this.#typedCode = new LRUCache({
       ...caching,
@@ -100,6 +104,12 @@ export class Tools implements Disposable {
 
   uploadedSource({ workspace }: JobOrigin, { bundle, filename }: Upload): Promise<Source> {
     return this.source(objectKeys.bundle(workspace, bundle), filename);
+  }
+
+  /** Only an upload's .py files have their bytes. It is not cached, since the upload may never run. */
+  async uploadedCode({ workspace }: JobOrigin, { bundle, filename }: Upload): Promise<Source> {
+    const content = await this.#store.get(objectKeys.bundle(workspace, bundle));
+    return readSource(filename, content, this.#limits, { onlyCode: true });
   }
 
   [Symbol.dispose](): void {

@@ -13,7 +13,7 @@ export async function requireNoFilesLost(
 ): Promise<void> {
   const { filename = "", bundle } = draft;
   if (isArchive(newFilename) || !isArchive(filename)) return;
-  const { files } = await readSource(filename, await objects.getBundle(workspace, bundle), limits);
+  const { files } = await readSource(filename, await objects.getBundle(workspace, bundle), limits, { onlyCode: true });
   if (files.size === 1) return;
   const named = [...files.keys().take(MOST_NAMED_FILES)].map((path) => path.slice(-100)).join(", ");
   const more = files.size > MOST_NAMED_FILES ? ` and ${files.size - MOST_NAMED_FILES} more` : "";

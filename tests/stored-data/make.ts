@@ -1,42 +1,16 @@
 /**
  * Keeps a data folder of this version, for every later one to open. Run it for each release that changes what is stored:
  *
- *     node scripts/with-runtime.js node tests/stored-data/make.ts && npm run format
+ *     node scripts/with-runtime.js node tests/stored-data/make.ts
+ *     node scripts/with-runtime.js node tests/stored-data/make-queued.ts && npm run format
  *
  * Never make an old fixture anew to get its test to pass: users have such folders, so write a migration.
  */
 import { ok } from "node:assert/strict";
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
-import { join } from "node:path";
-import { gunzipSync, gzipSync } from "node:zlib";
-import { BUS_USERS, CLAIMS_STREAM, RESULTS_STREAM } from "@toolyard/jobs";
-import { hashKey, serviceTokenSettings } from "@toolyard/rpc";
-import project from "../../package.json" with { type: "json" };
-import { ROOT } from "../../scripts/set-up/launch.js";
-import {
-  api,
-  connectToServers,
-  newKey,
-  type Stack,
-  startStack,
-  TOOLS,
-  temporaryFolder,
-  until,
-} from "../support/index.ts";
+import { CLAIMS_STREAM, RESULTS_STREAM } from "@toolyard/jobs";
+import { api, connectToServers, type Stack, TOOLS, until } from "../support/index.ts";
 import { storeOneOfEach } from "../support/one-of-each.ts";
-import { SETTINGS, toolyard } from "./fixture.ts";
-
-const BUS_PASSWORDS = BUS_USERS.map((user) => `NATS_${user.toUpperCase().replaceAll("-", "_")}`);
-const PASSWORDS = ["MONGO", "MINIO", "NATS", ...BUS_PASSWORDS, ...Object.keys(serviceTokenSettings)];
-
-/** A generated key in the repository would look like a leaked one. */
-async function fakeKey(stack: Stack, key: string) {
-  const { id } = await newKey({ stack, workspace: "kept", scopes: ["admin", "configure", "execute", "chat"] });
-  await using servers = await connectToServers(stack);
-  await servers.database.collection("keys").updateOne({ _id: id }, { $set: { hash: hashKey(key) } });
-  return { id, key };
-}
+import { fakeKey, makeFixture } from "./making.ts";
 
 async function fill(stack: Stack) {
   const { key } = await fakeKey(stack, "fake-key-in-use");
@@ -76,28 +50,8 @@ async function age(stack: Stack) {
   await servers.database.collection("containers").updateMany({}, { $set: { expires_at: Date.now() } });
 }
 
-await using scratch = await temporaryFolder();
-const [home, backup] = ["home", "backup.tar.gz"].map((name) => join(scratch.path, name));
-await mkdir(home);
-await writeFile(
-  join(home, "passwords.env"),
-  PASSWORDS.map((name) => `${name}='fake-password-of-the-fixtures-${name}'\n`).join(""),
-);
-await using stack = await startStack({ ...SETTINGS, TOOLYARD_HOME: home });
-const contents = await fill(stack);
-await age(stack);
-await stack.stop();
-// Each start writes it anew, with this machine's paths.
-await rm(join(home, "nats.conf"));
-await toolyard("backup", backup, home);
-
-const tar = gunzipSync(await readFile(backup));
-for (const local of [ROOT, `${homedir()}/`, process.env.TOOLYARD_CACHE, process.env.TOOLYARD_RUNTIME].filter(Boolean))
-  ok(!tar.includes(local), `The backup mentions ${local}.`);
-
-const fixture = join(import.meta.dirname, "fixtures", project.version);
-await mkdir(fixture, { recursive: true });
-// Most of it is MongoDB's empty journal, which the backup's quick compression leaves several times as large.
-await writeFile(join(fixture, "backup.tar.gz"), gzipSync(tar, { level: 9 }), { flag: "wx" });
-await writeFile(join(fixture, "contents.json"), JSON.stringify(contents, null, 2));
-console.log(`Made ${fixture}.`);
+await makeFixture("fixtures", {}, async (stack) => {
+  const contents = await fill(stack);
+  await age(stack);
+  return contents;
+});

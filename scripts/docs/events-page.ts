@@ -1,4 +1,4 @@
-import { ensureStreams, streamSettings } from "@toolyard/jobs";
+import { ensureStreams, RESULTS_STREAM, streamSettings } from "@toolyard/jobs";
 import { formatBytes, parseSettings } from "@toolyard/settings";
 import { fieldTable } from "./fields.ts";
 import { code, table } from "./markdown.ts";
@@ -46,6 +46,11 @@ async function streams(): Promise<Stream[]> {
   return asked;
 }
 
+function lifetimeOf({ name, max_age }: Stream): string {
+  if (name === RESULTS_STREAM) return "Until it is recorded, and then for up to 24 hours";
+  return max_age ? `For ${max_age / NANOS_IN_HOUR} hours` : "Until it is acknowledged";
+}
+
 function streamRow(stream: Stream): string[] {
   const count = (n: number): string => n.toLocaleString("en");
   const bounds = [
@@ -57,7 +62,7 @@ function streamRow(stream: Stream): string[] {
   return [
     code(stream.name),
     (stream.subjects ?? []).map(code).join(", "),
-    stream.max_age ? `For ${stream.max_age / NANOS_IN_HOUR} hours` : "Until it is acknowledged",
+    lifetimeOf(stream),
     bounds.join(", ") || "No limit",
     bounds.length > 0 ? whenFull : "",
   ];

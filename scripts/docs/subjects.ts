@@ -50,6 +50,7 @@ export const publicSubjects = {
 
 /** The type makes a new subject fail the check until it is in one of the two tables. */
 export const internalSubjects: Record<Exclude<Name, keyof typeof publicSubjects>, Row> = {
+  queuedJob: [subjects.queuedJob(subjects.job(origin)), linkTo("Job"), "A registry passes a publisher's job on"],
   checkedJob: [subjects.checkedJob(origin), linkTo("Job"), "From a service, which has checked the key"],
   claim: [subjects.claim(...job), "Text", "Of the messages that carry one job id, the one that may run"],
   result: [subjects.result(...job), linkTo("Completed"), "Offers a result. The first is repeated as `completed`"],

@@ -54,9 +54,9 @@ test("a result that comes again is recorded once, and does not bring a deleted f
 test("a produced file's id works before its result has reached the index", async () => {
   const { workspace, result, fileId } = await finishedJob();
   const index = new FileIndex(emptyDatabase(), servers.results, 30);
-  await expect(index.get("another", [fileId])).rejects.toMatchObject({ code: "not_found" });
-  expect(await index.get(workspace, [fileId])).toMatchObject([{ filename: "a.txt", bytes: 6 }]);
-  await expect(index.get(workspace, [producedFileId(result.id, "1x9", 0)])).rejects.toMatchObject({
+  await expect(index.get({ workspace: "another" }, [fileId])).rejects.toMatchObject({ code: "not_found" });
+  expect(await index.get({ workspace }, [fileId])).toMatchObject([{ filename: "a.txt", bytes: 6 }]);
+  await expect(index.get({ workspace }, [producedFileId(result.id, "1x9", 0)])).rejects.toMatchObject({
     code: "not_found",
   });
 });
@@ -113,7 +113,7 @@ test("a result is kept when its job is recorded as queued at the same moment", a
   const history = new History(database);
   const writes = Array.from({ length: 200 }, (_, id) => [
     history.addFinished([{ workspace: "default", result: { id, status: "succeeded" } }]),
-    history.addQueued([{ workspace: "default", id, status: "queued" }]),
+    history.addQueued([{ job: { workspace: "default", id, status: "queued" }, message: {} }]),
   ]);
   await Promise.all(writes.flat());
   expect(await database.collection("executions").countDocuments({ status: "succeeded" })).toBe(200);

@@ -62,7 +62,7 @@ test("the isolated port takes one request at a time, and a client that leaves fr
 test("closing a pipelined connection cancels all of its jobs", async () => {
   await using servers = await connectToServers();
   const { key, workspace } = await newKey();
-  const queued = servers.bus.connection.subscribe(`toolyard.jobs.*.${workspace}.*`, { max: 2 });
+  const queued = servers.bus.connection.subscribe(`toolyard.queue.*.${workspace}.*`, { max: 2 });
   await servers.bus.connection.flush();
   const body = JSON.stringify(shell("sleep 50"));
   const headers = `Authorization: Bearer ${key}\r\nContent-Type: application/json\r\nContent-Length: ${body.length}`;
@@ -102,7 +102,7 @@ test("past the deadline, requests end with an error that must not be retried, an
   await using gateway = await extraGateway({ TOOLYARD_GATEWAY_DRAIN_SECONDS: "0.2" });
   await using servers = await connectToServers();
   const { key, workspace } = await newKey();
-  const started = servers.bus.connection.subscribe(`toolyard.jobs.*.${workspace}.*`, { max: 2 });
+  const started = servers.bus.connection.subscribe(`toolyard.queue.*.${workspace}.*`, { max: 2 });
   await servers.bus.connection.flush();
   const plain = api(key, gateway.urls.tool).post(CHAT, shell("sleep 50"));
   const stream = await startStream(gateway.urls.tool, "sleep 50", key);

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { createLogger } from "@toolyard/logging";
 import { serviceTokenSettings } from "@toolyard/rpc";
 import { type Environment, parseSettings } from "@toolyard/settings";
@@ -39,6 +39,7 @@ export async function up(given: Environment, resources: AsyncDisposableStack): P
     ...connections,
     TOOLYARD_REGISTRY_LISTEN: connections.TOOLYARD_REGISTRY_ADDRESS,
     TOOLYARD_AGENT_SERVICE_LISTEN: connections.TOOLYARD_AGENT_SERVICE_ADDRESS,
+    TOOLYARD_SERVER_FOLDERS: servers.map(({ name }) => join(folder.path, name)).join(delimiter),
     TOOLYARD_ADMIN_KEY: adminKey,
     TOOLYARD_MASTER_KEY: masterKey,
   });

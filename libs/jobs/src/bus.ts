@@ -26,6 +26,7 @@ export class Bus implements AsyncDisposable {
   readonly #log: Logger;
   readonly #inbox: string;
   #connected = true;
+  #reconnections = 0;
 
   private constructor(connection: NatsConnection, manager: JetStreamManager, inbox: string, log: Logger) {
     this.#inbox = inbox;
@@ -58,6 +59,11 @@ export class Bus implements AsyncDisposable {
 
   get connected(): boolean {
     return this.#connected;
+  }
+
+  /** When this has changed, the server may have been restarted, and have lost what it had not flushed. */
+  get reconnections(): number {
+    return this.#reconnections;
   }
 
   /** Those that were configured, and the other nodes of their cluster. */
@@ -113,6 +119,7 @@ export class Bus implements AsyncDisposable {
       if (status.type === "error") this.#log.error({ problem: status.error.message }, "NATS reported an error");
       if (status.type !== "disconnect" && status.type !== "reconnect") continue;
       this.#connected = status.type === "reconnect";
+      if (this.#connected) this.#reconnections++;
       this.#log.warn(this.#connected ? "reconnected to NATS" : "lost the connection to NATS");
     }
     this.#connected = false;

@@ -1,4 +1,3 @@
-import { JetStreamApiError } from "@nats-io/jetstream";
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
 import { objectKeys, type Store } from "@toolyard/store";
@@ -11,6 +10,7 @@ import { JobWatch, type WatchOptions } from "./job-watch.ts";
 import { requireLimitsWithin } from "./limits.ts";
 import { isOpenTo, Presence } from "./presence.ts";
 import { Results } from "./results.ts";
+import { isStreamFull } from "./stream-health.ts";
 import { subjects } from "./subjects.ts";
 import { withTrace } from "./trace-headers.ts";
 
@@ -21,8 +21,6 @@ export interface RunOptions extends Pick<WatchOptions, "signal" | "onOutput" | "
   onAccepted?: (() => void) | undefined;
 }
 
-/** JetStream's code for a message that a stream at its limits refused. */
-const STREAM_STORE_FAILED = 10077;
 /** What queueing, moving files and an executor's death may add to a job's own time limit. */
 const WAIT_ALLOWANCE_MS = 10 * 60_000;
 /** Long enough for an executor or NATS to be started again. */
@@ -91,15 +89,15 @@ export class JobClient implements Disposable {
     try {
       await this.#bus.jetstream.publish(subjects.checkedJob(origin), payload, withTrace());
     } catch (cause) {
-      if (cause instanceof JetStreamApiError && cause.code === STREAM_STORE_FAILED) {
+      if (isStreamFull(cause)) {
         if (stored) await this.#store.remove(objectKeys.job(workspace, stored));
         const message = cause.message.includes("per subject")
           ? "This key has as many jobs queued or running as it may (TOOLYARD_MAX_JOBS_PER_KEY)."
           : "The job queue is full (TOOLYARD_MAX_QUEUED_JOBS).";
         throw new ToolyardError("rate_limited", message, { retryAfterSeconds: 1 });
       }
-      // The queue may have the job all the same. One with the caller's own id is left, for the caller to send again.
-      if (!job.may_repeat) this.#abandon(origin, job);
+      // The queue may have the job all the same.
+      this.abandon(origin, job);
       throw new ToolyardError("unavailable", QUEUE_IS_SILENT, { cause, retryAfterSeconds: 2 });
     }
   }
@@ -133,7 +131,7 @@ export class JobClient implements Disposable {
     try {
       return (await watch.result()) as JobResult;
     } catch (error) {
-      if (!job.may_repeat) this.#abandon(origin, job);
+      this.abandon(origin, job);
       throw error;
     }
   }
@@ -163,7 +161,9 @@ export class JobClient implements Disposable {
     });
   }
 
-  #abandon({ workspace, pool, keyId }: JobOrigin, { id, label }: Job): void {
+  /** Cancels a job whose caller gets an error. One with the caller's own id is left, for the caller to send again. */
+  abandon({ workspace, pool, keyId }: JobOrigin, { id, label, may_repeat }: Job): void {
+    if (may_repeat) return;
     this.cancel(workspace, { id, label, pool, key_id: keyId, queued_at: Date.now(), started_at: null }).catch(
       (err: unknown) => this.#log.warn({ err, job_id: id }, "could not cancel a job"),
     );

@@ -11,6 +11,7 @@ export const OPERATOR_USER = "toolyard";
 export const inboxOf = (user: string): string => `_INBOX_${user}`;
 
 const anyJob = subjects.job({ pool: "*", workspace: "*", keyId: "*" });
+const anyQueuedJob = subjects.queuedJob(anyJob);
 const anyCancel = subjects.cancel("*", "*");
 const anyReplay = subjects.replay("*", "*");
 const anyEvent = subjects.event("*", "*", "*");
@@ -18,17 +19,24 @@ const anyCallEvent = subjects.callEvent("*", "*", "*");
 const anyResult = subjects.result("*", "*");
 const reading = (stream: string): string[] => [`$JS.API.STREAM.MSG.GET.${stream}`, `$JS.API.STREAM.INFO.${stream}`];
 const consuming = (stream: string): string[] => [
-  ...["CREATE", "DURABLE.CREATE", "INFO", "MSG.NEXT"].map((verb) => `$JS.API.CONSUMER.${verb}.${stream}.>`),
+  ...["CREATE", "DURABLE.CREATE", "DELETE", "INFO", "MSG.NEXT"].map((verb) => `$JS.API.CONSUMER.${verb}.${stream}.>`),
   "$JS.ACK.>",
 ];
+/** Answers go to a service, the operator, or another account. */
+const answering = [
+  ...["gateway", "registry", "prompt-generation", "agent", "execution", OPERATOR_USER].map(
+    (user) => `${inboxOf(user)}.>`,
+  ),
+  "_R_.>",
+];
 const sendingJobs = {
-  publish: [anyJob, anyCancel, anyResult, subjects.rollCall, ...reading(RESULTS_STREAM)],
+  publish: [anyQueuedJob, anyCancel, anyResult, subjects.rollCall, ...reading(RESULTS_STREAM)],
   subscribe: [anyEvent, subjects.executor("*")],
 };
 
 const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
-  // It makes the streams.
-  registry: { publish: ["toolyard.>", "$JS.>"], subscribe: ["toolyard.>"] },
+  // It makes the streams, and gives publishers their receipts. The operator may publish with a plain inbox.
+  registry: { publish: ["toolyard.>", "$JS.>", ...answering, "_INBOX.>"], subscribe: ["toolyard.>"] },
   gateway: {
     publish: [
       ...sendingJobs.publish,
@@ -56,11 +64,8 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
       ...consuming(JOBS_STREAM),
       subjects.handover("*"),
       subjects.addressesWanted,
-      // Answers to a replay, a cancellation or a handover: from a service, the operator, or another account.
-      ...["gateway", "registry", "prompt-generation", "agent", "execution", OPERATOR_USER].map(
-        (user) => `${inboxOf(user)}.>`,
-      ),
-      "_R_.>",
+      // It answers a replay, a cancellation or a handover.
+      ...answering,
     ],
     subscribe: [
       anyCancel,

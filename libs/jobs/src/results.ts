@@ -1,10 +1,14 @@
 import { JetStreamApiCodes, JetStreamApiError } from "@nats-io/jetstream";
+import { headers, type MsgHdrs } from "@nats-io/transport-node";
 import { type ErrorCode, httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { objectKeys, type Store } from "@toolyard/store";
 import { type Bus, MAX_INLINE_BYTES } from "./bus.ts";
 import { type CompletedEvent, completedEventSchema, type JobResult, transcriptSchema } from "./events.ts";
 import { CLAIMS_STREAM, RESULTS_STREAM } from "./streams.ts";
 import { subjects } from "./subjects.ts";
+
+/** On a result, names the object that holds its job. Until the result is recorded, a power cut can make it run again. */
+export const STORED_JOB_HEADER = "Toolyard-Stored-Job";
 
 const SUBJECT_TAKEN: number[] = [
   JetStreamApiCodes.StreamWrongLastSequence,
@@ -54,7 +58,7 @@ export class Results {
    * Ends a job, unless it has ended already; returns whether this result is the one that counts.
    * The server decides, since a frozen executor can wake after its job was given to another.
    */
-  async offer(workspace: string, result: JobResult): Promise<boolean> {
+  async offer(workspace: string, result: JobResult, storedJob?: string): Promise<boolean> {
     const transcriptKey = objectKeys.transcript(workspace, result.id, result.attempt);
     if (result.is_private) this.#broadcastTranscript(workspace, result);
     let payload = Buffer.from(JSON.stringify(result.is_private ? { ...result, transcript: null } : result));
@@ -63,7 +67,9 @@ export class Results {
       await this.#store.put(transcriptKey, Buffer.from(JSON.stringify(result.transcript)));
       payload = Buffer.from(JSON.stringify({ ...result, transcript: null }));
     }
-    if (await this.#publishFirst(subjects.result(workspace, result.id), payload)) return true;
+    const notes = headers();
+    if (storedJob) notes.set(STORED_JOB_HEADER, storedJob);
+    if (await this.#publishFirst(subjects.result(workspace, result.id), payload, notes)) return true;
     // An earlier offer of this very result may have arrived though its answer did not.
     const winner = await this.find(workspace, result.id);
     if (!winner) throw new Error("another result is still being stored");
@@ -107,9 +113,9 @@ export class Results {
     return { ...event, transcript: transcriptSchema.parse(JSON.parse(stored.toString())) };
   }
 
-  async #publishFirst(subject: string, payload: Buffer): Promise<boolean> {
+  async #publishFirst(subject: string, payload: Buffer, notes: MsgHdrs = headers()): Promise<boolean> {
     try {
-      await this.#bus.jetstream.publish(subject, payload, { expect: { lastSubjectSequence: 0 } });
+      await this.#bus.jetstream.publish(subject, payload, { headers: notes, expect: { lastSubjectSequence: 0 } });
       return true;
     } catch (error) {
       if (error instanceof JetStreamApiError && SUBJECT_TAKEN.includes(error.code)) return false;

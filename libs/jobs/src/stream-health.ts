@@ -4,6 +4,12 @@ import { CLAIMS_STREAM, JOBS_STREAM, RESULTS_STREAM } from "./streams.ts";
 
 /** What a stream in good health says when it is asked to delete a message beyond its last. */
 const NO_SUCH_MESSAGE = /stream store EOF|no message found/;
+const STREAM_STORE_FAILED = 10077;
+
+/** Whether a stream refused a message for one of its own limits. A failed write can come with the same code. */
+export function isStreamFull(error: unknown): error is JetStreamApiError {
+  return error instanceof JetStreamApiError && error.code === STREAM_STORE_FAILED && /^maximum /.test(error.message);
+}
 
 /**
  * Fails unless the streams that a job passes through can be written. After a failed write, a stream stays connected

@@ -3,6 +3,8 @@ import {
   AckPolicy,
   type Consumer,
   DiscardPolicy,
+  JetStreamApiCodes,
+  JetStreamApiError,
   type JetStreamManager,
   RetentionPolicy,
   StorageType,
@@ -29,7 +31,7 @@ export const streamSettings = {
 
 /** For a registry to make the streams, or a cluster to choose a leader. */
 const STREAM_WAIT_MS = 60_000;
-const RESULT_LIFETIME_MS = 24 * 3600 * 1000;
+export const RESULT_LIFETIME_MS = 24 * 3600 * 1000;
 
 /** Makes the streams, or brings them in line with the settings. The registries do this, and may do so at once. */
 export async function ensureStreams(
@@ -39,7 +41,9 @@ export async function ensureStreams(
   const streams = [
     {
       name: JOBS_STREAM,
-      subjects: [subjects.job({ pool: "*", workspace: "*", keyId: "*" })],
+      // Publishers' jobs come by way of a registry, which holds each receipt until the job is on disk.
+      subjects: [subjects.queuedJob("toolyard.jobs.*.*.*")],
+      subject_transform: { src: subjects.queuedJob("toolyard.jobs.>"), dest: "toolyard.jobs.>" },
       retention: RetentionPolicy.Workqueue,
       // The default would drop the oldest job to make room.
       discard: DiscardPolicy.New,
@@ -71,9 +75,9 @@ export async function ensureStreams(
     {
       name: RESULTS_STREAM,
       subjects: [subjects.result("*", "*")],
-      // Refusing results would stop every job. The oldest are in the history long before they make way.
-      discard: DiscardPolicy.Old,
-      max_age: nanos(RESULT_LIFETIME_MS),
+      // Only a registry removes results, once it has recorded them. Executors wait while the stream is full.
+      discard: DiscardPolicy.New,
+      max_age: 0,
       max_bytes: settings.TOOLYARD_RESULTS_STREAM_BYTES,
       republish: {
         src: subjects.result("*", "*"),
@@ -81,7 +85,7 @@ export async function ensureStreams(
       },
     },
   ];
-  await patiently("Cannot make the streams. Does NATS have JetStream?", async () => {
+  await patiently("Cannot make the streams. Is NATS 2.12 or newer, with JetStream?", async () => {
     const existing = await Array.fromAsync(manager.streams.names());
     for (const stream of streams.map((it) => ({ ...it, num_replicas: settings.TOOLYARD_NATS_REPLICAS }))) {
       if (existing.includes(stream.name)) await manager.streams.update(stream.name, stream);
@@ -109,9 +113,23 @@ export async function openDurable(manager: JetStreamManager, options: DurableOpt
     max_ack_pending: -1,
     max_waiting: 10_000,
   };
-  return patiently(`Cannot read the stream ${options.stream}. Has a registry been started?`, async () =>
-    manager.jetstream().consumers.getConsumerFromInfo(await manager.consumers.add(options.stream, config)),
-  );
+  return patiently(`Cannot read the stream ${options.stream}. Has a registry been started?`, async () => {
+    const { consumers } = manager;
+    const isNew = await consumers.info(options.stream, options.name).then(() => false, isConsumerMissing);
+    let info = await consumers.add(options.stream, config);
+    // If a power cut has left a consumer's position without its definition, the next of that name inherits it,
+    // and passes over messages. One that a replica has just made and used has a time of activity.
+    if (isNew && info.delivered.consumer_seq > 0 && !info.delivered.last_active) {
+      await consumers.delete(options.stream, options.name);
+      info = await consumers.add(options.stream, config);
+    }
+    return manager.jetstream().consumers.getConsumerFromInfo(info);
+  });
+}
+
+function isConsumerMissing(error: unknown): true {
+  if (error instanceof JetStreamApiError && error.code === JetStreamApiCodes.ConsumerNotFound) return true;
+  throw error;
 }
 
 async function patiently<T>(failure: string, call: () => Promise<T>): Promise<T> {

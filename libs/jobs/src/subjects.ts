@@ -7,8 +7,11 @@ const CHECKED = "~";
 /** Every subject on the bus. Pass `*` for a part to subscribe to all of its values. */
 export const subjects = {
   job: ({ pool, workspace, keyId }: JobOrigin): string => `toolyard.jobs.${pool}.${workspace}.${keyId}`,
-  /** From a service, which has checked the key. A publisher cannot reach this, so executors check the others. */
-  checkedJob: (origin: JobOrigin): string => subjects.job({ ...origin, keyId: CHECKED + origin.keyId }),
+  /** The way into the queue, which stores the message under the job's subject. A publisher cannot reach this. */
+  queuedJob: (jobSubject: string): string => jobSubject.replace("toolyard.jobs.", "toolyard.queue."),
+  /** From a service, which has checked the key. Executors check the others. */
+  checkedJob: (origin: JobOrigin): string =>
+    subjects.queuedJob(subjects.job({ ...origin, keyId: CHECKED + origin.keyId })),
   claim: (workspace: string, jobId: string): string => `toolyard.claims.${workspace}.${jobId}`,
   /** A job has run long enough for its status to be worth recording. */
   running: (workspace: string, jobId: string): string => `toolyard.running.${workspace}.${jobId}`,
@@ -33,6 +36,9 @@ export const subjects = {
   /** Something that services cache has changed in the registry. */
   changed: (kind: "key" | "tool" | "container" | "*"): string => `toolyard.changed.${kind}`,
 };
+
+/** In place of a job's id, names the claim that an attempt makes before it first uses the network. */
+export const networkClaimOf = (jobId: string): string => `${jobId}~network`;
 
 export function originOfJobSubject(subject: string): JobOrigin & { isChecked: boolean } {
   const [, , pool = "", workspace = "", sender = ""] = subject.split(".");

@@ -164,6 +164,9 @@ async function translated<T>(call: Promise<T>): Promise<T> {
     if (cause instanceof S3Error && (cause.code === "NoSuchKey" || cause.code === "NotFound")) {
       throw new ToolyardError("not_found", "The stored content is gone.", { cause });
     }
+    if (cause instanceof S3Error && cause.code === "XMinioStorageFull") {
+      throw new ToolyardError("unavailable", "The object store's disk is full.", { cause, retryAfterSeconds: 10 });
+    }
     const reason = cause instanceof S3Error ? `refused a call (${cause.code})` : "cannot be reached";
     throw new ToolyardError("unavailable", `The object store ${reason}.`, { cause, retryAfterSeconds: 1 });
   }

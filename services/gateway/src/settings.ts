@@ -6,10 +6,12 @@ import { storeSettings } from "@toolyard/store";
 import { z } from "zod";
 import { consoleSettings } from "./console/routes.ts";
 import { portSettings } from "./ports.ts";
+import { diskSettings } from "./status/full-disk.ts";
 
 export const gatewaySettings = {
   ...portSettings,
   ...consoleSettings,
+  ...diskSettings,
   TOOLYARD_MCP_ORIGINS: z
     .string()
     .default("")

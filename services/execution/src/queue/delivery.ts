@@ -5,8 +5,10 @@ import {
   type Bus,
   type Envelope,
   envelopeOf,
+  isStreamFull,
   type Job,
   type JobResult,
+  networkClaimOf,
   originOfJobSubject,
   producedFileId,
   type Results,
@@ -64,6 +66,8 @@ export class Delivery {
   readonly #produced: ProducedFiles;
   readonly #stop = new AbortController();
   #job: Job | undefined;
+  /** The object that holds a large job. It is this delivery's to remove, until a result passes it on to the registry. */
+  #storedJob: string | undefined;
 
   constructor(context: DeliveryContext, message: QueuedJob, isAlone: boolean) {
     this.#isAlone = isAlone;
@@ -72,6 +76,7 @@ export class Delivery {
     this.#origin = originOfJobSubject(message.subject);
     this.#attempt = message.info.deliveryCount;
     this.#envelope = envelopeOf(message.string(), message.seq);
+    this.#storedJob = this.#origin.isChecked ? this.#envelope.stored : undefined;
     // With the message's number, since an id can be used again after 24 hours.
     this.#produced = new ProducedFiles(context.store, this.#origin.workspace, (index) =>
       producedFileId(this.#envelope.id, `${message.seq}x${this.#attempt}`, index),
@@ -86,8 +91,8 @@ export class Delivery {
   /** Never rejects: a job that could not be finished goes back to the queue. */
   async handle(): Promise<void> {
     const { log, store } = this.#context;
-    const { workspace, isChecked } = this.#origin;
-    const { stored, container } = this.#envelope;
+    const { workspace } = this.#origin;
+    const { container } = this.#envelope;
     const resources = new DisposableStack();
     using _lease = setInterval(() => this.#message.working(), LEASE_MS / 4);
     try {
@@ -100,7 +105,7 @@ export class Delivery {
       // The acknowledgement would compete with the result. Under load, freeing the job's place matters more.
       if (this.#isAlone) await sleep(TEARDOWN_DELAY_MS);
       this.#message.ack();
-      if (stored && isChecked) await store.remove(objectKeys.job(workspace, stored)).catch(() => {});
+      if (this.#storedJob) await store.remove(objectKeys.job(workspace, this.#storedJob)).catch(() => {});
     } catch (err) {
       if (err !== HANDED_BACK)
         log.warn({ ...this.#logFields(), err }, "could not finish a job; it will be tried again");
@@ -144,6 +149,7 @@ export class Delivery {
     const isKept = await this.#offer(result);
     if (!(turn instanceof ToolyardError)) turn?.container.files.unreportedJobs.delete(result.id);
     if (!isKept) return this.#produced.discard();
+    this.#storedJob = undefined;
     metrics?.countJob(result);
     if (tracing) traceResult(tracing, result);
     const { status, exit_code } = result;
@@ -151,11 +157,13 @@ export class Delivery {
   }
 
   async #offer(result: JobResult): Promise<boolean> {
-    const giveUpAt = performance.now() + OFFER_PATIENCE_MS;
+    let giveUpAt = performance.now() + OFFER_PATIENCE_MS;
     for (;;) {
       try {
-        return await this.#context.results.offer(this.#origin.workspace, result);
+        return await this.#context.results.offer(this.#origin.workspace, result, this.#storedJob);
       } catch (error) {
+        // The stream has room again once a registry has recorded what it holds. Running the job anew would not help.
+        if (isStreamFull(error)) giveUpAt = performance.now() + OFFER_PATIENCE_MS;
         if (performance.now() > giveUpAt || this.#stop.signal.reason === HANDED_BACK) throw error;
         await sleep(OFFER_RETRY_MS);
       }
@@ -180,7 +188,7 @@ export class Delivery {
     if (turn instanceof ToolyardError) throw turn;
     const container = turn?.container;
     using _onDeletion = turn && addAbortListener(turn.deleted, () => this.#stop.abort(CONTAINER_DELETED));
-    const effects = this.#attempt > 1 && (await this.#earlierEffects(job, container));
+    const effects = (this.#attempt > 1 || container) && (await this.#earlierEffects(job, container));
     if (effects)
       return this.#withoutRun(
         "lost",
@@ -223,11 +231,13 @@ export class Delivery {
     }
   }
 
-  /** What an earlier attempt has done that must not be done twice. */
+  /** What an earlier attempt has done that must not be done twice. After a power cut, attempts count from 1 again. */
   async #earlierEffects(job: Job, container: HeldContainer | undefined): Promise<string | undefined> {
     if (container?.files.unreportedJobs.has(job.id)) return "its container had taken its changes";
     const hasUsedNetwork =
-      !job.safe_to_repeat && (await this.#context.results.findClaim(this.#origin.workspace, networkClaim(job)));
+      this.#attempt > 1 &&
+      !job.safe_to_repeat &&
+      (await this.#context.results.findClaim(this.#origin.workspace, networkClaimOf(job.id)));
     return hasUsedNetwork ? "it had used the network, and it is not marked safe_to_repeat" : undefined;
   }
 
@@ -235,7 +245,7 @@ export class Delivery {
   async #claimNetwork(job: Job): Promise<void> {
     if (
       job.safe_to_repeat ||
-      (await this.#context.results.claim(this.#origin.workspace, networkClaim(job), this.#attempt))
+      (await this.#context.results.claim(this.#origin.workspace, networkClaimOf(job.id), this.#attempt))
     )
       return;
     this.handBack();
@@ -288,8 +298,6 @@ export class Delivery {
     return { job_id: this.#envelope.id, request_id: this.#job?.request_id, attempt: this.#attempt };
   }
 }
-
-const networkClaim = ({ id }: Job): string => `${id}~network`;
 
 /** Any other error is thrown on, and the job is tried again. */
 function callersFault(error: unknown): ToolyardError {

@@ -6,6 +6,7 @@ import {
   type ExecutionRequest,
   isPending,
   type Job,
+  type JobOrigin,
   newJob,
   type PendingJob,
   type Reserve,
@@ -126,13 +127,30 @@ export class Executions {
     using watch = waitSeconds > 0 ? jobs.watch(origin, record.id, watching) : undefined;
     if (unsent) await jobs.submit(origin, unsent);
     onQueued?.(record.id);
-    if (!watch) return toExecution(record);
+    if (!watch) {
+      if (unsent) await this.#persist(origin, unsent);
+      return toExecution(record);
+    }
     if (record.status === "running") onStarted();
     if (isLate) void watch.poll();
     const waited = Promise.withResolvers<JobRecord>();
     using _timer = Number.isFinite(waitSeconds)
       ? setTimeout(() => waited.resolve(record), waitSeconds * 1000)
       : undefined;
-    return toExecution(await Promise.race([watch.result(), waited.promise]));
+    const outcome = await Promise.race([watch.result(), waited.promise]);
+    if (unsent && isPending(outcome)) await this.#persist(origin, unsent);
+    // After a power cut, an accepted job must not run again and end otherwise than its caller has been told.
+    if (!unsent && !isPending(outcome)) await this.#find(record.id).catch(() => {});
+    return toExecution(outcome);
+  }
+
+  /** For a caller who will come back for the job. The registry has put on disk whatever it finds. */
+  async #persist(origin: JobOrigin, job: Job): Promise<void> {
+    try {
+      if (!(await this.#find(job.id, true))) throw new ToolyardError("unavailable", "The job queue has lost the job.");
+    } catch (error) {
+      this.#gateway.jobs.abandon(origin, job);
+      throw error;
+    }
   }
 }

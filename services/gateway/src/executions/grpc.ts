@@ -30,11 +30,15 @@ import { drained } from "../http/drained.ts";
 import { admitJson, parseInput } from "../http/validation.ts";
 import { type AdmittedCall, admitCalls } from "../memory/grpc-accounts.ts";
 import type { Account } from "../memory/request-memory.ts";
+import { namingFullDisk } from "../status/full-disk.ts";
+import { Readiness } from "../status/readiness.ts";
 import { Executions, type Following } from "./executions.ts";
 import { decodeWithin, undecoded } from "./protobuf.ts";
 
 const SERVICE = "toolyard.jobs.v1.JobService";
 const HEALTH_INTERVAL_MS = 500;
+/** This check costs calls to the registry, MongoDB and NATS. */
+const READINESS_INTERVAL_MS = 5000;
 /** Several times what a job's files and cases can come to. */
 const MAX_FIELDS_BESIDE_BLOCKS = 10_000;
 
@@ -97,7 +101,7 @@ export async function serveGrpc(
   }
 
   function explain(thrown: unknown): ReturnType<typeof toStatus> {
-    const error = ToolyardError.from(thrown);
+    const error = namingFullDisk(ToolyardError.from(thrown), settings);
     if (error.cause) log.error({ err: error.cause }, "a gRPC call failed");
     return toStatus(error);
   }
@@ -165,7 +169,17 @@ export async function serveGrpc(
   };
   report(jobs.canRunJobs());
   const port = await bind(server, address, tls);
-  const checking = setInterval(() => report(jobs.canRunJobs()), HEALTH_INTERVAL_MS);
+  const readiness = new Readiness(gateway);
+  let problem: string | undefined;
+  let askedAt = performance.now();
+  const checking = setInterval(() => {
+    report(jobs.canRunJobs() && !problem);
+    if (!problem && performance.now() - askedAt < READINESS_INTERVAL_MS) return;
+    askedAt = performance.now();
+    void readiness.findProblem().then((found) => {
+      problem = found;
+    });
+  }, HEALTH_INTERVAL_MS);
 
   return {
     port,

@@ -12,6 +12,7 @@ import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Gateway } from "../gateway.ts";
 import { admitRequest, countAnswer } from "../memory/http-accounts.ts";
 import { UNCOUNTED_BYTES } from "../memory/request-memory.ts";
+import { namingFullDisk } from "../status/full-disk.ts";
 import { checkAccess, requireDeclaredAccess } from "./access.ts";
 import { explain, sendError } from "./errors.ts";
 import { serveOpenApi } from "./openapi.ts";
@@ -70,7 +71,9 @@ export async function createApp(gateway: Gateway): Promise<App> {
     countAnswer(request, reply, payload);
     done();
   });
-  app.setErrorHandler((error, request, reply) => sendError(request, reply, explain(error, request)));
+  app.setErrorHandler((error, request, reply) =>
+    sendError(request, reply, namingFullDisk(explain(error, request), settings)),
+  );
   readJsonBodies(app);
   validateWithZod(app);
   await serveOpenApi(app);

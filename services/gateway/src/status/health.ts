@@ -1,32 +1,15 @@
-import { setTimeout } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
+import { Readiness } from "./readiness.ts";
 
-const PING_PATIENCE_MS = 2000;
-const SILENCE = "The registry, its database or the job queue does not answer.";
 /** The routes under /rpc are h2oGPTe's. */
 const READINESS = { "/health": "getHealth", "/rpc/health/readiness": "getReadiness" };
 const response = { 200: z.object({ status: z.literal("ok") }) };
 
-export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
-  // The route needs no key, so however many ask, only one call to the registry is under way.
-  let ping: Promise<string | undefined> | undefined;
-  /** The registry checks its database, and that the job queue can be written. */
-  function findProblem(): Promise<string | undefined> {
-    ping ??= registry.health
-      .Ping({})
-      .then(
-        () => undefined,
-        (error: unknown) => `The registry's check failed. ${ToolyardError.from(error).message}`,
-      )
-      .finally(() => {
-        ping = undefined;
-      });
-    return Promise.race([ping, setTimeout(PING_PATIENCE_MS, SILENCE, { ref: false })]);
-  }
-
+export function healthRoutes(app: App, gateway: Gateway): void {
+  const readiness = new Readiness(gateway);
   for (const [path, operationId] of Object.entries(READINESS))
     app.get(
       path,
@@ -39,8 +22,7 @@ export function healthRoutes(app: App, { jobs, registry }: Gateway): void {
         },
       },
       async () => {
-        if (!jobs.canRunJobs()) throw new ToolyardError("unavailable", "No executor can be reached.");
-        const problem = await findProblem();
+        const problem = await readiness.findProblem();
         if (problem) throw new ToolyardError("unavailable", problem);
         return { status: "ok" as const };
       },

@@ -2,26 +2,46 @@ import { ToolyardError } from "@toolyard/errors";
 import { idOfAnotherKey, isPending, type Results, tokenSchema } from "@toolyard/jobs";
 import { isOperator, type RegistryHandlers, seesOthersJobs } from "@toolyard/rpc";
 import { callerOf, document } from "../registry.ts";
-import type { History, HistoryFilter } from "./history.ts";
+import type { History, HistoryFilter, JobRecord } from "./history.ts";
 import type { QueueFeed } from "./queue-feed.ts";
+import type { Recorder } from "./result-feed.ts";
 
-export function historyService(history: History, queue: QueueFeed, results: Results): RegistryHandlers["history"] {
-  const busOutage = (cause: unknown): never => {
-    throw new ToolyardError("unavailable", "The job queue cannot be read.", { cause, retryAfterSeconds: 1 });
-  };
+export interface JobSources {
+  history: History;
+  queue: QueueFeed;
+  results: Results;
+  record: Recorder;
+}
 
+/**
+ * Whatever this finds is in MongoDB by then, so a caller who is told of it can come back for it after a power cut.
+ * A job moves from the queue to the results to the history, so they are asked in that order.
+ */
+export async function findJob(
+  { history, queue, results, record }: JobSources,
+  workspace: string,
+  id: string,
+): Promise<JobRecord | null> {
+  const known = await history.find(workspace, id);
+  if (known && !isPending(known)) return known;
+  await queue.catchUp().catch(busOutage);
+  const result = await results.find(workspace, id).catch(busOutage);
+  if (!result) return history.find(workspace, id);
+  await record([{ workspace, result }]);
+  return { ...result, workspace };
+}
+
+function busOutage(cause: unknown): never {
+  throw new ToolyardError("unavailable", "The job queue cannot be read.", { cause, retryAfterSeconds: 1 });
+}
+
+export function historyService(sources: JobSources): RegistryHandlers["history"] {
+  const { history, queue } = sources;
   return {
-    // A job moves from the queue to the results to the history, so they are asked in that order.
     async FindExecution(request) {
       const caller = callerOf(request);
-      const { workspace } = caller;
       if (!tokenSchema.safeParse(request.id).success) return document(null);
-      let record = await history.find(workspace, request.id);
-      if (!record || isPending(record)) {
-        await queue.catchUp().catch(busOutage);
-        const result = await results.find(workspace, request.id).catch(busOutage);
-        record = result ? { ...result, workspace } : await history.find(workspace, request.id);
-      }
+      const record = await findJob(sources, caller.workspace, request.id);
       if (!record || seesOthersJobs(caller) || record.key_id === caller.id) return document(record);
       if (!request.is_for_sending) return document(null);
       throw idOfAnotherKey();

@@ -1,15 +1,30 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { CompletedEvent, PendingJob } from "@toolyard/jobs";
 import { objectKeys, type Store } from "@toolyard/store";
-import type { Collection, Db, Filter } from "mongodb";
-import { ignoreDuplicates, insertMissing, scopedId } from "../database/documents.ts";
+import type { Binary, Collection, Db, Filter } from "mongodb";
+import { ignoreDuplicates, scopedId } from "../database/documents.ts";
 import type { FinishedJob } from "./result-feed.ts";
 
 export type JobRecord = (PendingJob | CompletedEvent) & { workspace: string };
-type ExecutionDocument = JobRecord & { _id: string };
+export type JobKey = Pick<JobRecord, "workspace" | "id">;
+
+/** A job as the queue holds it. */
+export interface QueueMessage {
+  subject: string;
+  data: Binary;
+}
+
+/** What it takes to queue a job again that NATS has lost. The job's result replaces it. */
+interface Recovery {
+  message?: QueueMessage;
+  has_used_network?: true;
+}
+
+type ExecutionDocument = JobRecord & Recovery & { _id: string };
 export type HistoryFilter = Filter<ExecutionDocument>;
 
 const PENDING = { $in: ["queued", "running"] } as const;
+const RECORD_FIELDS = { _id: 0, message: 0, has_used_network: 0 };
 
 /** One document for each job. A finished job's never changes, so a late or repeated message harms nothing. */
 export class History {
@@ -19,11 +34,22 @@ export class History {
     this.#executions = database.collection("executions");
   }
 
-  addQueued(jobs: JobRecord[]): Promise<void> {
-    return insertMissing(
-      this.#executions,
-      jobs.map((job) => ({ _id: scopedId(job.workspace, job.id), ...job })),
-    );
+  /** Of the messages that carry one id, the first is kept. */
+  async addQueued(jobs: { job: JobRecord; message: QueueMessage }[]): Promise<void> {
+    if (jobs.length === 0) return;
+    const updates = jobs.map(({ job, message }) => ({
+      updateOne: {
+        filter: { _id: scopedId(job.workspace, job.id), status: PENDING, message: { $exists: false } },
+        update: { $setOnInsert: job, $set: { message } },
+        upsert: true,
+      },
+    }));
+    await this.#executions.bulkWrite(updates, { ordered: false }).catch(ignoreDuplicates);
+  }
+
+  async markNetworkUsed({ workspace, id }: JobKey): Promise<void> {
+    const filter = { _id: scopedId(workspace, id), status: PENDING };
+    await this.#executions.updateOne(filter, { $set: { has_used_network: true } });
   }
 
   async markRunning(jobs: { workspace: string; id: string; started_at: number }[]): Promise<void> {
@@ -55,7 +81,21 @@ export class History {
   }
 
   find(workspace: string, id: string): Promise<JobRecord | null> {
-    return this.#executions.findOne({ _id: scopedId(workspace, id) }, { projection: { _id: 0 } });
+    return this.#executions.findOne({ _id: scopedId(workspace, id) }, { projection: RECORD_FIELDS });
+  }
+
+  async findMessage({ workspace, id }: JobKey): Promise<QueueMessage | undefined> {
+    return (await this.#executions.findOne({ _id: scopedId(workspace, id) }))?.message;
+  }
+
+  async hasFinished({ workspace, id }: JobKey, since = 0): Promise<boolean> {
+    return (await this.#executions.countDocuments({ _id: scopedId(workspace, id), finished_at: { $gte: since } })) > 0;
+  }
+
+  /** Of every workspace, oldest first. */
+  listPending(): Promise<(JobRecord & Pick<Recovery, "has_used_network">)[]> {
+    const options = { sort: { queued_at: 1 }, projection: { _id: 0, message: 0 } } as const;
+    return this.#executions.find({ finished_at: { $exists: false } }, options).toArray();
   }
 
   /** Newest first. */
@@ -70,7 +110,7 @@ export class History {
       queued_at: { $lte: last.queued_at },
       $nor: [{ queued_at: last.queued_at, _id: { $gte: last._id } }],
     };
-    const projection = withTranscripts ? { _id: 0 } : { _id: 0, transcript: 0 };
+    const projection = withTranscripts ? RECORD_FIELDS : { ...RECORD_FIELDS, transcript: 0 };
     return this.#executions
       .find({ ...filter, ...older }, { sort: { queued_at: -1, _id: -1 }, limit, projection })
       .toArray();
@@ -83,7 +123,7 @@ export class History {
       if ("attempt" in job) await store.remove(objectKeys.transcript(job.workspace, job.id, job.attempt));
     }
     await this.#executions.deleteMany(expired);
-    // Their results were lost with NATS's data. One that does still come is recorded anew.
+    // No executor has taken these in all that time. One that is still queued is recorded anew when it ends.
     await this.#executions.deleteMany({ finished_at: { $exists: false }, queued_at: { $lt: time } });
   }
 }

@@ -1,42 +1,55 @@
 import type { MsgRequest } from "@nats-io/jetstream";
-import { type Bus, envelopeOf, JOBS_STREAM, jobOfSubject, originOfJobSubject, subjects } from "@toolyard/jobs";
+import {
+  type Bus,
+  envelopeOf,
+  JOBS_STREAM,
+  jobOfSubject,
+  networkClaimOf,
+  originOfJobSubject,
+  subjects,
+} from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
+import { MiB } from "@toolyard/settings";
+import { Binary } from "mongodb";
 import { z } from "zod";
-import type { History, JobRecord } from "./history.ts";
+import type { History, JobRecord, QueueMessage } from "./history.ts";
 
 const POLL_MS = 2000;
 const BATCH_SIZE = 500;
+const BATCH_BYTES = 8 * MiB;
+
+interface QueuedJob {
+  job: JobRecord;
+  sequence: number;
+  message: QueueMessage;
+}
 
 /** The jobs on a subject that have not been acknowledged, queued or running, from a sequence number on. */
-export async function* queuedJobs(
-  bus: Bus,
-  subject: string,
-  from: number,
-): AsyncGenerator<{ job: JobRecord; sequence: number }> {
+export async function* queuedJobs(bus: Bus, subject: string, from: number): AsyncGenerator<QueuedJob> {
   for (let seq = from; ; ) {
-    const message = await bus.manager.streams.getMessage(JOBS_STREAM, { seq, next_by_subj: subject } as MsgRequest);
-    if (!message) return;
-    seq = message.seq + 1;
-    const { pool, workspace, keyId: key_id } = originOfJobSubject(message.subject);
-    const { id, label } = envelopeOf(message.string(), message.seq);
-    const queued_at = message.time.getTime();
+    const stored = await bus.manager.streams.getMessage(JOBS_STREAM, { seq, next_by_subj: subject } as MsgRequest);
+    if (!stored) return;
+    seq = stored.seq + 1;
+    const { pool, workspace, keyId: key_id } = originOfJobSubject(stored.subject);
+    const { id, label } = envelopeOf(stored.string(), stored.seq);
     yield {
-      job: { id, label, workspace, pool, key_id, status: "queued", queued_at, started_at: null },
-      sequence: message.seq,
+      job: { id, label, workspace, pool, key_id, status: "queued", queued_at: stored.time.getTime(), started_at: null },
+      sequence: stored.seq,
+      message: { subject: stored.subject, data: new Binary(stored.data) },
     };
   }
 }
 
 /**
- * Records the jobs that are queued or running, however they were sent. It reads the queue itself, now and then and on
- * demand, so a job that ends at once costs nothing here.
+ * Records the jobs that are queued or running, however they were sent, with what it takes to queue them again. It reads
+ * the queue itself, now and then and on demand, so a job that ends at once costs nothing here.
  */
 export class QueueFeed implements AsyncDisposable {
   readonly #bus: Bus;
   readonly #history: History;
   readonly #resources = new DisposableStack();
   readonly #running: Parameters<History["markRunning"]>[0] = [];
-  #nextSequence = 1;
+  #position = { reconnections: 0, nextSequence: 1 };
   #reading: Promise<void> = Promise.resolve();
   #waiting: Promise<void> | undefined;
 
@@ -52,6 +65,23 @@ export class QueueFeed implements AsyncDisposable {
         this.#running.push({ workspace, id, started_at: Date.now() });
       }),
     );
+    const claims = bus.connection.subscribe(subjects.claim("*", "*"), {
+      queue: "registries",
+      callback: (error, message) => {
+        if (error) return;
+        this.#noteClaim(message.subject).catch((err: unknown) => log.warn({ err }, "could not record a claim"));
+      },
+    });
+    this.#resources.defer(() => claims.unsubscribe());
+  }
+
+  /** A job that has used the network must not do so again, even if NATS forgets its claim. */
+  async #noteClaim(subject: string): Promise<void> {
+    const { workspace, jobId: name } = jobOfSubject(subject);
+    const [id = ""] = name.split("~");
+    if (name !== networkClaimOf(id)) return;
+    await this.catchUp();
+    await this.#history.markNetworkUsed({ workspace, id });
   }
 
   /** Resolves once every job that was in the queue at the call is recorded. Callers that overlap share a pass. */
@@ -67,17 +97,21 @@ export class QueueFeed implements AsyncDisposable {
 
   async #read(): Promise<void> {
     const running = this.#running.splice(0);
-    for (let isFull = true; isFull; ) {
-      const jobs: JobRecord[] = [];
-      let sequence = this.#nextSequence;
-      for await (const queued of queuedJobs(this.#bus, "toolyard.jobs.>", sequence)) {
-        sequence = queued.sequence + 1;
-        if (jobs.push(queued.job) === BATCH_SIZE) break;
-      }
-      await this.#history.addQueued(jobs);
-      this.#nextSequence = sequence;
-      isFull = jobs.length === BATCH_SIZE;
+    const { reconnections } = this.#bus;
+    // A server that has lost its latest messages gives their numbers to new ones.
+    if (this.#position.reconnections !== reconnections) this.#position = { reconnections, nextSequence: 1 };
+    const batch: QueuedJob[] = [];
+    let bytes = 0;
+    const write = async (): Promise<void> => {
+      await this.#history.addQueued(batch);
+      for (const { sequence } of batch.splice(0)) this.#position.nextSequence = sequence + 1;
+      bytes = 0;
+    };
+    for await (const queued of queuedJobs(this.#bus, "toolyard.jobs.>", this.#position.nextSequence)) {
+      bytes += queued.message.data.length();
+      if (batch.push(queued) === BATCH_SIZE || bytes > BATCH_BYTES) await write();
     }
+    await write();
     await this.#history.markRunning(running);
   }
 

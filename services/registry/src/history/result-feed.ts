@@ -7,17 +7,21 @@ import {
   jobOfSubject,
   openDurable,
   RESULTS_STREAM,
+  STORED_JOB_HEADER,
   subjects,
 } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
+import { trimResults } from "./result-retention.ts";
 
 export interface FinishedJob {
   workspace: string;
   result: CompletedEvent;
+  /** The object that holds a large job, to be removed once the result is recorded. */
+  storedJob?: string | undefined;
 }
 
 /** Must be idempotent: a batch that fails, or whose registry dies, comes again. */
-type Recorder = (jobs: FinishedJob[]) => Promise<void>;
+export type Recorder = (jobs: FinishedJob[]) => Promise<void>;
 
 const BATCH_SIZE = 256;
 /** Results that were pushed would compete with their own way to the client, and would share fewer writes. */
@@ -27,6 +31,9 @@ const IDLE_AFTER_MS = 5000;
 const LEASE_MS = 30_000;
 const RETRY_MS = 2000;
 const UNREADABLE_RETRY_MS = 60_000;
+/** A result that is not recorded keeps all later ones in the stream, so one that nobody can read is given up. */
+const UNREADABLE_DELIVERIES = 60;
+const IDLE_TRIM_MS = 60_000;
 
 /** Hands every job's result to `record`, in batches, at least once. Replicas share the work. */
 export async function followResults(bus: Bus, log: Logger, record: Recorder): Promise<AsyncDisposable> {
@@ -38,10 +45,16 @@ export async function followResults(bus: Bus, log: Logger, record: Recorder): Pr
   });
   const stopping = new AbortController();
   let lastResultAt = performance.now();
+  let trimmedAt = performance.now();
 
   /** Returns whether more are waiting. */
   async function takeBatch(): Promise<boolean> {
-    const { num_pending, num_ack_pending } = await consumer.info();
+    const { num_pending, num_ack_pending, ack_floor, delivered } = await consumer.info();
+    const now = performance.now();
+    if (now - lastResultAt < IDLE_AFTER_MS || now - trimmedAt > IDLE_TRIM_MS) {
+      await trimResults(bus, (num_ack_pending > 0 ? ack_floor : delivered).stream_seq);
+      trimmedAt = now;
+    }
     const count = Math.min(num_pending || num_ack_pending, BATCH_SIZE);
     if (count === 0) return false;
     lastResultAt = performance.now();
@@ -74,11 +87,13 @@ async function write(messages: JsMsg[], record: Recorder, log: Logger): Promise<
   for (const message of messages) {
     const { workspace, jobId } = jobOfSubject(message.subject);
     try {
-      jobs.set(message, { workspace, result: completedEventSchema.parse(message.json()) });
+      const storedJob = message.headers?.get(STORED_JOB_HEADER);
+      jobs.set(message, { workspace, result: completedEventSchema.parse(message.json()), storedJob });
     } catch {
       // It may come from a newer release, whose registry will read it.
       log.warn({ job_id: jobId }, "cannot read a result");
-      message.nak(UNREADABLE_RETRY_MS);
+      if (message.info.deliveryCount < UNREADABLE_DELIVERIES) message.nak(UNREADABLE_RETRY_MS);
+      else message.term();
     }
   }
   try {

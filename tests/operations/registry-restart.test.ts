@@ -1,3 +1,4 @@
+import { subjects } from "@toolyard/jobs";
 import { beforeAll, expect, test } from "vitest";
 import {
   api,
@@ -17,7 +18,11 @@ let fleet: Awaited<ReturnType<typeof startFleet>>;
 let operator: ReturnType<typeof api>;
 
 beforeAll(async () => {
-  fleet = await startFleet({ executors: 1, gateways: 1, settings: { H2OGPT_H2OGPT_API_KEYS: LISTED_KEY } });
+  fleet = await startFleet({
+    executors: 1,
+    gateways: 1,
+    settings: { H2OGPT_H2OGPT_API_KEYS: LISTED_KEY, TOOLYARD_MAX_RUNNING_JOBS: "1" },
+  });
   operator = api(FLEET_KEY, fleet.urls[0]);
   return () => fleet[Symbol.asyncDispose]();
 }, 120_000);
@@ -93,4 +98,54 @@ test("the operator's trail has its drains and resumes, and its acts on other wor
   expect(await trailOf(operator, `target=${revoked.id}`)).toMatchObject(
     acts.map((act) => ({ ...act, details: { workspace: "w" } })),
   );
+});
+
+const sleeper = { blocks: [{ language: "sh", code: "sleep 600" }] };
+
+/** One job that runs, and two that wait behind it: from a gateway, and from a publisher. */
+async function fillQueue(key: string) {
+  const http = api(key, fleet.urls[0]);
+  const { key_id: keyId, workspace } = (await http.get("/v1/session")).body;
+  const send = () => until(async () => (await http.post("/v1/executions", sleeper)).body.id);
+  const running = await send();
+  await until(async () => (await http.get(`/v1/executions/${running}`)).body.status === "running");
+  const ids = [running, await send(), `published-${keyId}`];
+  await using servers = await connectToServers(fleet);
+  const job = JSON.stringify({ v: 1, id: ids[2], ...sleeper });
+  await servers.bus.jetstream.publish(subjects.job({ pool: "default", workspace, keyId }), job);
+  return {
+    keyId,
+    async expectCancelled() {
+      const ended = await Promise.all(ids.map(async (id) => (await operator.get(`/v1/executions/${id}?wait=20`)).body));
+      expect(ended.map(({ status, started_at }) => [status, started_at !== null])).toEqual([
+        ["cancelled", true],
+        ["cancelled", false],
+        ["cancelled", false],
+      ]);
+      await until(async () => {
+        const [{ queued_jobs, running_jobs }] = (await operator.get("/v1/pools")).body.data;
+        return queued_jobs + running_jobs === 0;
+      });
+    },
+  };
+}
+
+test("a revoked key's queued jobs never start", async () => {
+  const { key } = (await operator.post("/v1/keys", { name: "k", scopes: ["execute"] })).body;
+  const { keyId, expectCancelled } = await fillQueue(key);
+  await operator.delete(`/v1/keys/${keyId}`);
+  await expectCancelled();
+});
+
+test("a key that has left the settings loses its jobs when the registry starts", async () => {
+  const { keyId, expectCancelled } = await fillQueue(LISTED_KEY);
+  const [registry] = fleet.registries;
+  await registry.stop();
+  delete registry.settings.H2OGPT_H2OGPT_API_KEYS;
+  await registry.start();
+  await expectCancelled();
+  expect(await trailOf(operator, `target=${keyId}`)).toMatchObject([
+    { action: "key.configured" },
+    { action: "key.removed" },
+  ]);
 });

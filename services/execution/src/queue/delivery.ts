@@ -183,6 +183,11 @@ export class Delivery {
       return this.#withoutRun("lost", new ToolyardError("unavailable", message), true);
     }
     resources.use(clearance);
+    if (this.#stop.signal.aborted) {
+      if (this.#stop.signal.reason === HANDED_BACK) throw HANDED_BACK;
+      // Its cancellation has overtaken it, so it never starts.
+      return this.#result({ status: "cancelled", exit_code: null, blocks: [], files: [] }, { output: "" }, null);
+    }
     const job = await admit(this.#context, origin, this.#envelope);
     this.#job = job;
     if (turn instanceof ToolyardError) throw turn;

@@ -75,8 +75,15 @@ export class Executions {
 
   async cancel(id: string): Promise<Execution> {
     const record = await this.#require(id);
-    if (isPending(record)) await this.#gateway.jobs.cancel(this.#caller.workspace, record);
+    if (isPending(record)) await this.cancelAll([record]);
     return this.#follow(record, { waitSeconds: CANCEL_WAIT_SECONDS });
+  }
+
+  async cancelAll(pending: Omit<PendingJob, "status">[]): Promise<void> {
+    const { registry, jobs } = this.#gateway;
+    const caller = this.#caller;
+    await registry.audit.RecordOrder({ caller, action: "execution.cancelled", targets: pending.map(({ id }) => id) });
+    await Promise.all(pending.map((job) => jobs.cancel(caller.workspace, job)));
   }
 
   async #find(id: string, is_for_sending = false): Promise<JobRecord | null> {

@@ -106,6 +106,13 @@ export async function serveGrpc(
     return toStatus(error);
   }
 
+  /** The signal is aborted when the client leaves, or its key is revoked or expires. */
+  function whileWanted(call: Call | ServerWritableStream<AdmittedCall, object>): Disposable & { signal: AbortSignal } {
+    const keyEnded = new AbortController();
+    const watch = gateway.keys.watch(call.request.caller, (reason) => keyEnded.abort(reason));
+    return { ...watch, signal: AbortSignal.any([untilCancelled(call), keyEnded.signal]) };
+  }
+
   function unary<Request>(
     act: (executions: Executions, request: Request, call: Call) => Promise<Execution>,
   ): handleUnaryCall<AdmittedCall, Execution> {
@@ -124,9 +131,10 @@ export async function serveGrpc(
   async function run(call: ServerWritableStream<AdmittedCall, object>): Promise<void> {
     let id = "";
     const [executions, job] = open<GrpcJob>(call);
+    using wanted = whileWanted(call);
     const following: Following = {
       waitSeconds: Number.POSITIVE_INFINITY,
-      signal: untilCancelled(call),
+      signal: wanted.signal,
       onQueued: (jobId) => {
         id = jobId;
         call.write({ id, type: "queued" });
@@ -151,9 +159,10 @@ export async function serveGrpc(
     Submit: unary<GrpcJob>(async (executions, job, call) =>
       executions.submit(await readJob(job, call.request), job.idempotency_key, { waitSeconds: 0 }),
     ),
-    Get: unary<{ id: string; wait_seconds: number }>((executions, { id, wait_seconds }, call) =>
-      executions.get(id, { waitSeconds: Math.min(wait_seconds, 3600), signal: untilCancelled(call) }),
-    ),
+    Get: unary<{ id: string; wait_seconds: number }>(async (executions, { id, wait_seconds }, call) => {
+      using wanted = whileWanted(call);
+      return await executions.get(id, { waitSeconds: Math.min(wait_seconds, 3600), signal: wanted.signal });
+    }),
     Cancel: unary<{ id: string }>((executions, { id }) => executions.cancel(id)),
     Run: (call: ServerWritableStream<AdmittedCall, object>) =>
       void traceAnswer(call, () => run(call)).catch((error: unknown) => call.emit("error", explain(error))),

@@ -114,7 +114,7 @@ export function executionRoutes(app: App, gateway: Gateway): void {
           limit: MAX_PAGE,
           after: ids.at(-1),
         });
-        await Promise.all(records.map((record) => gateway.jobs.cancel(caller.workspace, record)));
+        await new Executions(gateway, caller, undefined).cancelAll(records);
         ids.push(...records.map(({ id }) => id));
         hasMore = has_more;
       }

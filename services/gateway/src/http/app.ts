@@ -10,6 +10,7 @@ import Fastify, {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Gateway } from "../gateway.ts";
+import { endWithKey } from "../keys/end-with-key.ts";
 import { admitRequest, countAnswer } from "../memory/http-accounts.ts";
 import { UNCOUNTED_BYTES } from "../memory/request-memory.ts";
 import { namingFullDisk } from "../status/full-disk.ts";
@@ -65,7 +66,9 @@ export async function createApp(gateway: Gateway): Promise<App> {
       throw new ToolyardError("not_found", message);
     }
     await checkAccess(request, keys);
-    if (request.caller) await admitRequest(memory, request, reply);
+    if (!request.caller) return;
+    endWithKey(keys, request, reply);
+    await admitRequest(memory, request, reply);
   });
   app.addHook("onSend", (request, reply, payload, done) => {
     countAnswer(request, reply, payload);

@@ -88,6 +88,21 @@ describe("memory", () => {
     expect((await own).output).toBe("own\n");
   });
 
+  test("an executor holds only some of a key's large jobs at once, and small ones pass the rest", async () => {
+    const { key } = await newKey();
+    const http = api(key);
+    const job = JSON.stringify(shell("sleep 600", { label: "large", stdin: "a".repeat(12e6) }));
+    for (let count = 0; count < 3; count++) await http.post("/v1/executions", job);
+    const withStatus = async (status) => (await http.get(`/v1/executions?label=large&status=${status}`)).body.data;
+    await until(async () => (await withStatus("running")).length > 0);
+    expect((await runCode(fenced("echo small", "sh"), { key })).output).toBe("small\n");
+    const [waiting] = await withStatus("queued");
+    const others = (await http.get("/v1/executions?label=large")).body.data.filter(({ id }) => id !== waiting.id);
+    await Promise.all(others.map(({ id }) => http.post(`/v1/executions/${id}/cancel`)));
+    await until(async () => (await withStatus("running")).some(({ id }) => id === waiting.id));
+    await http.post(`/v1/executions/${waiting.id}/cancel`);
+  });
+
   test("readers who do not read are given a few copies of a result, and all of it once they do", async () => {
     const { key, workspace } = await newKey();
     // JSON takes six bytes for each of these characters.
@@ -96,7 +111,7 @@ describe("memory", () => {
     using stuck = new DisposableStack();
     const read = () => rawRequest(urls.agent, key, `GET /v1/executions/${id}/events`, ["connection: close"]);
     const readers = (await Promise.all(Array.from({ length: 6 }, read))).map((socket) => stuck.use(socket));
-    const served = () => readers.filter((socket) => socket.read(0) || socket.readableLength > 10_000).length;
+    const served = () => readers.filter((socket) => socket.read(0) || socket.bytesRead > 0).length;
     await until(() => served() >= 1);
     const neighbour = await newKey({ workspace, scopes: ["execute", "admin"] });
     expect((await api(neighbour.key).get(`/v1/executions/${id}`)).body.output).toHaveLength(2e6);

@@ -89,7 +89,7 @@ describe("NATS", () => {
   const completed = (id: string) =>
     until(() => events.find((event) => event.subject.endsWith(".completed") && event.id.startsWith(id)));
   const publish = async (job: unknown, subject = given.JOBS_SUBJECT) =>
-    (await nats.request(subject, typeof job === "string" ? job : JSON.stringify(job))).json();
+    (await nats.request(subject, typeof job === "string" ? job : JSON.stringify(job), { timeout: 10_000 })).json();
 
   beforeAll(async () => {
     given = parseEnv(
@@ -146,6 +146,16 @@ describe("NATS", () => {
       );
     await until(async () => (await letters()).length === 2);
     expect((await letters()).map(({ job_json }) => job_json)).toContain("{not json");
+  });
+
+  test("tells of only the first bad item of a long list", async () => {
+    await publish(`{"id":"long","blocks":[${"{},".repeat(200_000)}{}]}`);
+    expect((await completed("long")).error.message.match(/blocks\[\d+\]/g)).toEqual(["blocks[0]"]);
+  });
+
+  test("does not parse a job that is nested too deep", async () => {
+    await publish(`{"id":"deep","blocks":${"[".repeat(4e5)}${"]".repeat(4e5)}}`);
+    expect((await completed("deep")).error.message).toContain("nested too deep");
   });
 
   test("refuses a job whose limits are above the pool's", async () => {

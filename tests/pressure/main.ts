@@ -33,7 +33,7 @@ async function* allTrials(): AsyncGenerator<Trial> {
   const messages = [{ role: "user", content: fenced("true", "sh") }];
   const goodBodies = {
     createChatCompletion: { use_agent: true, messages },
-    createExecution: { blocks: [{ language: "sh", code: "true" }] },
+    createExecution: { blocks: [{ language: "sh", code: "true" }], timeout_seconds: 5 },
     uploadFile: { purpose: "user_data" },
     uploadTools: { system_prompt: "Use it." },
   };
@@ -41,7 +41,7 @@ async function* allTrials(): AsyncGenerator<Trial> {
   yield* routeTrials(await documentAt(stack.urls.agent), key, stack.urls.agent, goodBodies);
   // The other ports' routes are the same, but for what a chat does.
   const paths = { "/v1/chat/completions": (await documentAt(stack.urls.tool)).paths["/v1/chat/completions"] };
-  const createChatCompletion = { use_agent_tool: true, messages };
+  const createChatCompletion = { use_agent_tool: true, messages, autogen_timeout: 5 };
   for (const [name, run] of routeTrials({ paths }, key, stack.urls.tool, { createChatCompletion }))
     yield [`tool server, ${name}`, run];
   yield* otherTrials(stack);
@@ -68,12 +68,14 @@ using _sampling = setInterval(() => {
 bystander.on("error", () => {});
 let isOver = false;
 // Ending at once would leave the stack's data folder and the cgroup behind.
-for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stack.signal("SIGTERM"));
+const interrupt = new AbortController();
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => interrupt.abort());
 void stack.exited.then(() => {
   isOver = true;
 });
 
 for await (const [name, run] of allTrials()) {
+  if (interrupt.signal.aborted) break;
   if (!new RegExp(values.only).test(name)) continue;
   current = { name, mb: 0, ms: 0, busyMs: 0 };
   results.push(current);
@@ -100,4 +102,4 @@ console.log(`Peak memory: ${worst("mb").mb} MB, in "${worst("mb").name}"`);
 console.log(`Slowest one-liner: ${worst("ms").ms} ms, in "${worst("ms").name}"`);
 console.log(`Most CPU time ahead of one: ${worst("busyMs").busyMs} ms, in "${worst("busyMs").name}"`);
 console.log([...new Set(faults), `Faults: ${new Set(faults).size}`].join("\n"));
-if (faults.length > 0) process.exitCode = 1;
+if (faults.length > 0 || interrupt.signal.aborted) process.exitCode = 1;

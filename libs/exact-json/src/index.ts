@@ -35,13 +35,28 @@ export function parseExact(text: string): unknown {
   return rebuild(text, numberOf, objectOf);
 }
 
+/** The plain object behind each of `objectOf`'s proxies, which is several times quicker to go through. */
+const unordered = new WeakMap<object, object>();
+
 /** Like Object.fromEntries, but keys that look like integers keep their places too. */
 export function objectOf(entries: [string, unknown][]): JsonObject {
   const object = Object.fromEntries(entries);
   if (!entries.some(([key]) => /^\d/.test(key))) return object;
   if (Object.keys(object).every((key, index) => key === entries[index]?.[0])) return object;
-  const order = entries.map(([key]) => key);
-  return new Proxy(object, { ownKeys: (target) => [...new Set([...order, ...Reflect.ownKeys(target)])] });
+  const order = new Set<string | symbol>(entries.map(([key]) => key));
+  const ordered = new Proxy(object, {
+    ownKeys: () => [...order],
+    defineProperty(target, key, field) {
+      order.add(key);
+      return Reflect.defineProperty(target, key, field);
+    },
+    deleteProperty(target, key) {
+      order.delete(key);
+      return Reflect.deleteProperty(target, key);
+    },
+  });
+  unordered.set(ordered, object);
+  return ordered;
 }
 
 /** Like spreading the objects into one, with the order of `objectOf`. */
@@ -67,7 +82,7 @@ const MAX_DEPTH = 200;
 
 function isWithinDepth(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return true;
-  return levels > 0 && Object.values(value).every((item) => isWithinDepth(item, levels - 1));
+  return levels > 0 && Object.values(unordered.get(value) ?? value).every((item) => isWithinDepth(item, levels - 1));
 }
 
 /** Passes the object on untouched. zod's own records would copy it and drop a key named `__proto__`. */

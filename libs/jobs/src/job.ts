@@ -2,6 +2,7 @@ import { jsonObjectSchema, mayBeInexact, parseExact } from "@toolyard/exact-json
 import { KiB, MiB } from "@toolyard/settings";
 import { z } from "zod";
 import { isToken, newJobId, tokenSchema } from "./ids.ts";
+import { countValues } from "./json-bounds.ts";
 
 /** Jobs and events carry this, so that neighbouring releases can share a bus. */
 export const SCHEMA_VERSION = 1;
@@ -174,10 +175,25 @@ export interface Envelope {
   /** Names the object that holds a job that is too large for a message. */
   stored: string | undefined;
   body: unknown;
+  /** Why the message was not parsed, if it holds too much or is nested too deep. */
+  excess: string | undefined;
+}
+
+/** All that is read of a message that is out of bounds. */
+const LEADING_ID = /^\s*\{\s*(?:"v"\s*:\s*\d+\s*,\s*)?"id"\s*:\s*"(?<id>[\w-]+)"/;
+
+function excessOf(text: string): string | undefined {
+  try {
+    countValues(text, "it");
+    return undefined;
+  } catch (error) {
+    return (error as Error).message;
+  }
 }
 
 export function envelopeOf(text: string, sequence: number): Envelope {
-  const body = parseJob(text);
+  const excess = excessOf(text);
+  const body = excess ? LEADING_ID.exec(text)?.groups : parseJob(text);
   const { id, label, may_repeat, container, store, stored } = (body ?? {}) as Record<string, unknown>;
   return {
     // A message without a usable id still gets a result, under a name that an operator can trace.
@@ -188,6 +204,7 @@ export function envelopeOf(text: string, sequence: number): Envelope {
     isPrivate: store === false,
     stored: isToken(stored) ? stored : undefined,
     body,
+    excess,
   };
 }
 

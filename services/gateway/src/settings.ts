@@ -1,6 +1,6 @@
 import { busSettings } from "@toolyard/jobs";
 import { chatClientSettings, registryClientSettings, serviceTokenSettings } from "@toolyard/rpc";
-import { countSetting, MiB, type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
+import { countSetting, type SettingsOf, secondsSetting, sharedLimits } from "@toolyard/settings";
 import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
 import { z } from "zod";
@@ -18,10 +18,14 @@ export const gatewaySettings = {
     .transform((list) => list.match(/[^\s,]+/g) ?? [])
     .describe("Host names, separated by commas, whose web pages may call /mcp; loopback always may"),
   TOOLYARD_GATEWAY_DRAIN_SECONDS: secondsSetting(10, "How long a gateway that is stopping lets its requests finish"),
-  TOOLYARD_GATEWAY_BUFFER_BYTES: countSetting(
-    128 * MiB,
-    "The large bodies that a gateway holds at once, and likewise uploads and results; a key gets a quarter",
-  ),
+  TOOLYARD_GATEWAY_BUFFER_BYTES: z.coerce
+    .number()
+    .int()
+    .positive()
+    .optional()
+    .describe(
+      "The large bodies, and likewise results, that a gateway holds at once; by default 1/40 of memory, up to 128 MiB",
+    ),
   TOOLYARD_MAX_REQUESTS_PER_KEY: countSetting(2048, "The requests and streams that a key may have open at a gateway"),
   TOOLYARD_MAX_REQUEST_BYTES: sharedLimits.TOOLYARD_MAX_REQUEST_BYTES,
   TOOLYARD_MAX_BLOCKS: sharedLimits.TOOLYARD_MAX_BLOCKS,

@@ -28,6 +28,7 @@ export async function admit(
 ): Promise<Job> {
   const { store, settings, tools } = context;
   const { workspace, pool } = origin;
+  if (envelope.excess) throw new MalformedJob(envelope.excess);
   const stored =
     origin.isChecked && envelope.stored ? await store.get(objectKeys.job(workspace, envelope.stored)) : undefined;
   const body = stored ? parseJob(stored.toString()) : envelope.body;

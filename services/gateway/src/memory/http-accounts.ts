@@ -17,7 +17,8 @@ export async function admitRequest(memory: RequestMemory, request: FastifyReques
     await account.reserve("uploads", Math.min(declared, UPLOAD_BUFFER_BYTES));
   else if (declared <= routeOptions.bodyLimit) await account.reserve("bodies", declared);
   else if (!Number.isFinite(declared)) exchange.arriving = await account.reserve("arriving", routeOptions.bodyLimit);
-  cutOffIfStalled(reply, () => !raw.complete);
+  // Bytes that wait to be read mean that the delay is ours or the store's.
+  cutOffIfStalled(reply, () => !raw.complete && raw.readableLength === 0);
 }
 
 /** For an `onSend` hook. An answer to a GET can be asked for again, so only such a one is ever refused. */

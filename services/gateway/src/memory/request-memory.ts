@@ -45,7 +45,7 @@ export class RequestMemory {
   readonly #requestsByKey = new Map<string, number>();
 
   constructor(settings: Pick<GatewaySettings, "TOOLYARD_GATEWAY_BUFFER_BYTES" | "TOOLYARD_MAX_REQUESTS_PER_KEY">) {
-    const bytes = Math.min(settings.TOOLYARD_GATEWAY_BUFFER_BYTES, defaultBudgetBytes());
+    const bytes = settings.TOOLYARD_GATEWAY_BUFFER_BYTES ?? defaultBudgetBytes();
     const budgets = USES.map((use) => [use, new MemoryBudget(UNCOPIED.includes(use) ? 2 * bytes : bytes)]);
     this.#budgets = Object.fromEntries(budgets);
     this.#maxRequests = settings.TOOLYARD_MAX_REQUESTS_PER_KEY;

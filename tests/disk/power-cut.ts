@@ -5,7 +5,7 @@
 import { deepEqual, equal, ok } from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomBytes, randomUUID } from "node:crypto";
-import { globSync } from "node:fs";
+import { globSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { credentials, loadPackageDefinition, Metadata } from "@grpc/grpc-js";
@@ -113,6 +113,10 @@ const SURVIVORS = ["none", "*/obs/**", "*_CLAIMS/**", "*_JOBS/msgs/**", "*_RESUL
 
 await using disk = await loopDisk("2G");
 const settings = { TOOLYARD_HOME: join(disk.path, "data"), TOOLYARD_PRELOAD: "none" };
+// On one file system, MongoDB's flushes would also commit what MinIO has left in the journal.
+await using objectDisk = await loopDisk("2G");
+for (const folder of [settings.TOOLYARD_HOME, join(objectDisk.path, "minio")]) mkdirSync(folder);
+symlinkSync(join(objectDisk.path, "minio"), join(settings.TOOLYARD_HOME, "minio"));
 let stack = await startStack(settings, UP);
 let failed = 0;
 try {
@@ -121,9 +125,9 @@ try {
     const check = await act(stack);
     const survivors = globSync(`${stack.home}/nats/jetstream/*/streams/${SURVIVORS[round % SURVIVORS.length]}`);
     if (survivors.length > 0) execFileSync("sync", survivors);
-    disk.cutPower();
+    for (const it of [objectDisk, disk]) it.cutPower();
     await stack.stop("SIGKILL");
-    await disk.restorePower();
+    for (const it of [objectDisk, disk]) await it.restorePower();
 
     stack = await startStack(settings, UP);
     try {

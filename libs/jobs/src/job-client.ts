@@ -74,7 +74,8 @@ export class JobClient implements Disposable {
     let payload = Buffer.from(JSON.stringify(job));
     const stored = payload.length > MAX_INLINE_BYTES ? randomHex() : undefined;
     if (stored) {
-      await this.#store.put(objectKeys.job(workspace, stored), payload);
+      // The registry flushes it if the caller does not wait.
+      await this.#store.put(objectKeys.job(workspace, stored), payload, { flush: false });
       payload = Buffer.from(
         JSON.stringify({
           v: SCHEMA_VERSION,

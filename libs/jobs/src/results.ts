@@ -64,7 +64,8 @@ export class Results {
     let payload = Buffer.from(JSON.stringify(result.is_private ? { ...result, transcript: null } : result));
     const isStored = payload.length > MAX_INLINE_BYTES && !result.is_private;
     if (isStored) {
-      await this.#store.put(transcriptKey, Buffer.from(JSON.stringify(result.transcript)));
+      // The registry flushes it before it records the result.
+      await this.#store.put(transcriptKey, Buffer.from(JSON.stringify(result.transcript)), { flush: false });
       payload = Buffer.from(JSON.stringify({ ...result, transcript: null }));
     }
     const notes = headers();

@@ -8,6 +8,8 @@ export const objectKeys = {
     `containers/${workspace}/${containerId}/${id}`,
   /** A tool's code, by its SHA-256. */
   bundle: (workspace: string, hash: string): string => `bundles/${workspace}/${hash}`,
+  /** An empty object that is there only during `Store.flush`. */
+  flush: "flush",
   environment: (id: string): string => `environments/${id}.tar.zst`,
   /** A job that is too large for a NATS message, until it has run. */
   job: (workspace: string, name: string): string => `jobs/${workspace}/${name}.json`,

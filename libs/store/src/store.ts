@@ -6,6 +6,7 @@ import { ToolyardError } from "@toolyard/errors";
 import { MiB, type SettingsOf, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { Client, S3Error } from "minio";
 import { z } from "zod";
+import { objectKeys } from "./keys.ts";
 
 export const storeSettings = {
   TOOLYARD_S3_URL: z.url({ protocol: /^https?$/ }).describe("MinIO, or any other S3 server. Without it, `up` runs one"),
@@ -21,11 +22,18 @@ const PART_BYTES = 8 * MiB;
 const OUTAGE_PATIENCE_MS = 5000;
 const SILENCE_TIMEOUT_MS = 30_000;
 
+export interface WriteOptions {
+  /** By default, the object survives a power cut once the call resolves. With false, only after the next `flush`. */
+  flush?: boolean;
+}
+
 /** One bucket, through plain S3 calls. */
 export class Store implements Disposable {
   readonly #client: Client;
   readonly #bucket: string;
   readonly #agent: http.Agent;
+  #flushing: Promise<unknown> = Promise.resolve();
+  #nextFlush: Promise<void> | undefined;
 
   private constructor(settings: SettingsOf<typeof storeSettings>) {
     const url = new URL(settings.TOOLYARD_S3_URL);
@@ -65,19 +73,37 @@ export class Store implements Disposable {
     });
   }
 
-  async put(key: string, content: Buffer): Promise<void> {
+  /**
+   * Makes every finished write, by any process, survive a power cut. MinIO flushes an object's bytes, but not the
+   * rename that puts them in place. Flushing another object commits the file system's journal, and that rename with it.
+   */
+  flush(): Promise<void> {
+    // Callers that overlap share one.
+    this.#nextFlush ??= this.#flushing.then(() => {
+      this.#nextFlush = undefined;
+      const flushed = this.put(objectKeys.flush, Buffer.alloc(0), { flush: false }).then(() =>
+        this.remove(objectKeys.flush),
+      );
+      this.#flushing = flushed.catch(() => {});
+      return flushed;
+    });
+    return this.#nextFlush;
+  }
+
+  async put(key: string, content: Buffer, { flush = true }: WriteOptions = {}): Promise<void> {
     await patiently(() => this.#client.putObject(this.#bucket, key, content));
+    if (flush) await this.flush();
   }
 
   /** Stores a stream in bounded memory and returns its size. If the source fails, nothing stays stored. */
-  async putStream(key: string, source: AsyncIterable<Buffer>): Promise<number> {
+  async putStream(key: string, source: AsyncIterable<Buffer>, { flush = true }: WriteOptions = {}): Promise<number> {
     const chunks = source[Symbol.asyncIterator]();
     const opening: Buffer[] = [];
     let bytes = 0;
     while (bytes <= PART_BYTES) {
       const next = await chunks.next();
       if (next.done) {
-        await this.put(key, Buffer.concat(opening));
+        await this.put(key, Buffer.concat(opening), { flush });
         return bytes;
       }
       opening.push(next.value);
@@ -97,9 +123,12 @@ export class Store implements Disposable {
       }
     }
     await translated(this.#client.putObject(this.#bucket, key, Readable.from(whole(), { objectMode: false })));
-    if (!failure) return bytes;
-    await this.remove(key);
-    throw failure.error;
+    if (failure) {
+      await this.remove(key);
+      throw failure.error;
+    }
+    if (flush) await this.flush();
+    return bytes;
   }
 
   /** The caller reads the stream to its end or destroys it. */
@@ -117,8 +146,9 @@ export class Store implements Disposable {
   }
 
   /** The bytes do not pass through this process. */
-  async copy(from: string, to: string): Promise<void> {
+  async copy(from: string, to: string, { flush = true }: WriteOptions = {}): Promise<void> {
     await patiently(() => this.#client.copyObject(this.#bucket, to, `/${this.#bucket}/${from}`));
+    if (flush) await this.flush();
   }
 
   list(prefix: string): Promise<{ name: string; lastModified: Date }[]> {

@@ -1,7 +1,7 @@
 import { announceAddresses, Bus, checkStreams, ensureStreams, JobClient, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { RpcServer, registryPeers, registryTls, serveRegistry } from "@toolyard/rpc";
-import { objectKeys, Store } from "@toolyard/store";
+import { Store } from "@toolyard/store";
 import { agentService } from "./agents/agent-service.ts";
 import { AgentStore } from "./agents/agent-store.ts";
 import { Calls } from "./agents/calls.ts";
@@ -17,7 +17,8 @@ import { findJob, historyService } from "./history/history-service.ts";
 import { relayPublishers } from "./history/publisher-relay.ts";
 import { QueueFeed } from "./history/queue-feed.ts";
 import { keepRecovering } from "./history/queue-recovery.ts";
-import { followResults, type Recorder } from "./history/result-feed.ts";
+import { createRecorder } from "./history/recorder.ts";
+import { followResults } from "./history/result-feed.ts";
 import { configuredKeys } from "./keys/configured-keys.ts";
 import { EndedKeys } from "./keys/ended-keys.ts";
 import { keyService, toKeyRecord } from "./keys/key-service.ts";
@@ -80,16 +81,8 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
     repeat(ENDED_KEYS_PAUSE_MS, log, "could not cancel the jobs of ended keys", () => endedKeys.cancelWork()),
   );
   const history = new History(database);
-  const record: Recorder = async (finished) => {
-    await Promise.all([files.addProduced(finished), history.addFinished(finished), audit.recordRuns(finished)]);
-    const spent = finished.flatMap(({ workspace, storedJob }) =>
-      storedJob ? objectKeys.job(workspace, storedJob) : [],
-    );
-    // The history must go on while the store is away.
-    if (spent.length > 0)
-      await store.removeAll(spent).catch((err: unknown) => log.warn({ err }, "could not remove jobs"));
-  };
-  const queue = resources.use(new QueueFeed(bus, history, log));
+  const record = createRecorder({ history, files, audit, store, log });
+  const queue = resources.use(new QueueFeed(bus, history, store, log));
   const sources = { history, queue, results: jobs.results, record };
   resources.use(await keepRecovering({ ...sources, bus, log }));
   resources.use(await followResults(bus, log, record));

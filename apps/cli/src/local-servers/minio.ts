@@ -1,3 +1,4 @@
+import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { LOOPBACK } from "./ports.ts";
 import type { Places, Recipe } from "./recipe.ts";
@@ -14,7 +15,8 @@ export async function minioRecipe(port: number, { folder, runtime }: Places): Pr
     settings: { TOOLYARD_S3_URL: url, TOOLYARD_S3_ACCESS_KEY: accessKey, TOOLYARD_S3_SECRET_KEY: password },
     command: async () => ({
       program: join(runtime, "bin/minio"),
-      args: ["server", "--quiet", `--address=${LOOPBACK}:${port}`, await folder.subfolder("minio")],
+      // The folder may be a link to another disk, which MinIO would refuse.
+      args: ["server", "--quiet", `--address=${LOOPBACK}:${port}`, await realpath(await folder.subfolder("minio"))],
       env: {
         // It makes a folder for certificates in its home.
         HOME: folder.path,

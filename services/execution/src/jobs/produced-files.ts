@@ -5,6 +5,9 @@ import type { FileLimit, LeftOutFiles } from "../sandbox/messages.ts";
 import type { ExecutionSettings } from "../settings.ts";
 import { Uploads } from "./uploads.ts";
 
+/** The registry flushes a job's files before it records the result, so a caller who waits does not pay for that. */
+const UNFLUSHED = { flush: false };
+
 /** All names travel in the result, which must fit a NATS message. */
 const MAX_NAMES_BYTES = 512 * KiB;
 
@@ -35,7 +38,7 @@ export class ProducedFiles {
     if (!file) for await (const _ of content);
     else {
       await this.#uploads.add(content, async (source) => {
-        file.bytes = await this.#store.putStream(objectKeys.file(this.#workspace, file.id), source);
+        file.bytes = await this.#store.putStream(objectKeys.file(this.#workspace, file.id), source, UNFLUSHED);
       });
     }
   }
@@ -51,7 +54,10 @@ export class ProducedFiles {
   /** Gives the new file's id. */
   async addCopy(path: string, objectKey: string, bytes: number): Promise<string | undefined> {
     const file = this.#name(path, bytes);
-    if (file) await this.#uploads.add([], () => this.#store.copy(objectKey, objectKeys.file(this.#workspace, file.id)));
+    if (file)
+      await this.#uploads.add([], () =>
+        this.#store.copy(objectKey, objectKeys.file(this.#workspace, file.id), UNFLUSHED),
+      );
     return file?.id;
   }
 

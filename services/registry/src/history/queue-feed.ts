@@ -10,6 +10,7 @@ import {
 } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { MiB } from "@toolyard/settings";
+import type { Store } from "@toolyard/store";
 import { Binary } from "mongodb";
 import { z } from "zod";
 import type { History, JobRecord, QueueMessage } from "./history.ts";
@@ -22,6 +23,8 @@ interface QueuedJob {
   job: JobRecord;
   sequence: number;
   message: QueueMessage;
+  /** The message only names an object that holds the job. */
+  isStored: boolean;
 }
 
 /** The jobs on a subject that have not been acknowledged, queued or running, from a sequence number on. */
@@ -31,10 +34,11 @@ export async function* queuedJobs(bus: Bus, subject: string, from: number): Asyn
     if (!stored) return;
     seq = stored.seq + 1;
     const { pool, workspace, keyId: key_id } = originOfJobSubject(stored.subject);
-    const { id, label } = envelopeOf(stored.string(), stored.seq);
+    const { id, label, stored: object } = envelopeOf(stored.string(), stored.seq);
     yield {
       job: { id, label, workspace, pool, key_id, status: "queued", queued_at: stored.time.getTime(), started_at: null },
       sequence: stored.seq,
+      isStored: object !== undefined,
       message: { subject: stored.subject, data: new Binary(stored.data) },
     };
   }
@@ -47,15 +51,17 @@ export async function* queuedJobs(bus: Bus, subject: string, from: number): Asyn
 export class QueueFeed implements AsyncDisposable {
   readonly #bus: Bus;
   readonly #history: History;
+  readonly #store: Store;
   readonly #resources = new DisposableStack();
   readonly #running: Parameters<History["markRunning"]>[0] = [];
   #position = { reconnections: 0, nextSequence: 1 };
   #reading: Promise<void> = Promise.resolve();
   #waiting: Promise<void> | undefined;
 
-  constructor(bus: Bus, history: History, log: Logger) {
+  constructor(bus: Bus, history: History, store: Store, log: Logger) {
     this.#bus = bus;
     this.#history = history;
+    this.#store = store;
     const poll = (): unknown =>
       bus.connected && this.catchUp().catch((err: unknown) => log.warn({ err }, "could not read the queue"));
     this.#resources.use(setInterval(poll, POLL_MS));
@@ -103,6 +109,8 @@ export class QueueFeed implements AsyncDisposable {
     const batch: QueuedJob[] = [];
     let bytes = 0;
     const write = async (): Promise<void> => {
+      // A store that is away must not hold up the other jobs.
+      if (batch.some(({ isStored }) => isStored)) await this.#store.flush().catch(() => {});
       await this.#history.addQueued(batch);
       for (const { sequence } of batch.splice(0)) this.#position.nextSequence = sequence + 1;
       bytes = 0;

@@ -2,7 +2,7 @@
 import { globSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { CLAIMS_STREAM, JOBS_STREAM, newJobId, RESULTS_STREAM, subjects } from "@toolyard/jobs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import {
   api,
   connectToServers,
@@ -13,6 +13,9 @@ import {
   temporaryFolder,
   until,
 } from "../support/index.ts";
+
+// These start their stacks at the same time, which is slow on a small machine.
+vi.setConfig({ testTimeout: 180_000 });
 
 const shell = (code: string, fields = {}) => ({ blocks: [{ language: "sh", code }], ...fields });
 

@@ -1,7 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { readlinkSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { api, descendants, fenced, runCode, sharedStack, startStack, stillRunning, until } from "../support/index.ts";
+
+// These start their stacks at the same time, which is slow on a small machine.
+vi.setConfig({ testTimeout: 180_000 });
 
 const serversOf = ({ pid }) => descendants(pid).filter(({ name }) => /^(minio|mongod|nats-server)$/.test(name));
 const natsOf = (stack) => serversOf(stack).find(({ name }) => name === "nats-server");

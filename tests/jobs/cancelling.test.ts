@@ -16,9 +16,10 @@ test("a job that is cancelled while its files are copied to a tool's sandbox doe
   const author = await newAuthor();
   await author.upload("noop.py", "def noop(): pass");
   await using servers = await connectToServers();
+  // The file is too large to be returned, which would take long.
   // The note on the passed-over block is written after the first block has ended, just as the copying begins.
   const blocks = [
-    { language: "sh", code: "head -c 300000000 /dev/zero > large" },
+    { language: "sh", code: "truncate -s 600M large" },
     { language: "text", code: "" },
     { language: "python", code: "print('ran')", tool: "noop" },
   ];

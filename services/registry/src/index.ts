@@ -75,7 +75,8 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const endedKeys = new EndedKeys({ bus, keys, jobs, prompts, audit, log });
   resources.defer(() => endedKeys.settled());
   // An executor that starts after this registry must find a removed key's queued jobs ended.
-  await endedKeys.cancelWork();
+  // If NATS is away just now, the repetition below makes up for it.
+  await endedKeys.cancelWork().catch(() => {});
   await endedKeys.settled();
   resources.use(
     repeat(ENDED_KEYS_PAUSE_MS, log, "could not cancel the jobs of ended keys", () => endedKeys.cancelWork()),

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
 import { defaultBudgetBytes, MemoryBudget } from "@toolyard/jobs/memory-budget";
 import { KiB, MiB } from "@toolyard/settings";
@@ -79,7 +80,13 @@ export class RequestMemory {
         if (!first) {
           const taking = budget.take(keyId, bytes, signal).then((taken) => hold(taken, use));
           firstTakes.set(use, taking);
-          return taking;
+          const taken = await taking;
+          if (use === "results") {
+            // Readers who leave together would otherwise each be handed the room, and use it, before the next is seen to go.
+            await setImmediate();
+            signal.throwIfAborted();
+          }
+          return taken;
         }
         // A request that asks again, as a batch does, could be waiting for itself.
         await first;

@@ -2,9 +2,9 @@ import { execFile } from "node:child_process";
 import { hash } from "node:crypto";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { ensureCachedFolder } from "@toolyard/sandbox";
 import { setUp } from "../../scripts/set-up/launch.js";
 import { ensureRuntime } from "../../scripts/set-up/runtime.js";
-import { ensureCachedFolder } from "../../services/execution/src/environments/cached-folder.ts";
 import type { Peer } from "./catalogue.ts";
 
 async function benchCache(): Promise<string> {

@@ -11,7 +11,7 @@ async function faultOf(source: string) {
   const { program, env } = await plainPython();
   await using folder = await temporaryFolder();
   await writeFile(join(folder.path, "library.py"), source);
-  const path = [folder.path, join(ROOT, "services/execution/guest"), env.PYTHONPATH].join(":");
+  const path = [folder.path, join(ROOT, "libs/sandbox/guest"), env.PYTHONPATH].join(":");
   const preload =
     'from toolyard_guest.preload import preload\ntry: preload(["library"], False)\nexcept Exception as e: print(e)';
   return (await promisify(execFile)(program, ["-c", preload], { env: { ...env, PYTHONPATH: path } })).stdout.trim();

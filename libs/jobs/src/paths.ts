@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { ToolyardError } from "@toolyard/errors";
+import { WORKING_FOLDER } from "@toolyard/sandbox/paths";
 
-export const WORKING_FOLDER = "/mnt/data";
+export { WORKING_FOLDER };
 
 /** A name as a path relative to the working folder, or undefined if it names no file inside that folder. */
 export function pathInsideFolder(name: string): string | undefined {

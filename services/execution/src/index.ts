@@ -5,6 +5,7 @@ import { type Environment, parseSettings } from "@toolyard/settings";
 import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
 import { Containers } from "./containers/containers.ts";
+import { startSandboxes } from "./environments/sandboxes.ts";
 import { poolGrant } from "./network/grants.ts";
 import { PlatformAddresses } from "./network/platform.ts";
 import { Announcer } from "./queue/announcer.ts";
@@ -13,13 +14,10 @@ import { Quarantine } from "./queue/quarantine.ts";
 import { Room } from "./queue/room.ts";
 import { Worker } from "./queue/worker.ts";
 import { type ExecutionSettings, sandboxSettings } from "./settings.ts";
-import { openTemplates } from "./templates/open-templates.ts";
 import { Bytecode } from "./tools/bytecode.ts";
 import { Tools } from "./tools/tools.ts";
 
 export { prepareDefaultEnvironment } from "./environments/default-environment.ts";
-export { prepareGuestFiles } from "./sandbox/guest-files.ts";
-export { SANDBOX_VARIABLES } from "./sandbox/policy.ts";
 export { executionSettings, folderSettings } from "./settings.ts";
 
 /** Runs the sandbox's self-test, which needs no server. A failure names the cause and the cure. */
@@ -27,19 +25,19 @@ export async function trySandbox(environment: Environment, log: Logger): Promise
   await using resources = new AsyncDisposableStack();
   const settings = parseSettings(sandboxSettings, { ...environment, TOOLYARD_PRELOAD: "none" });
   // Only tools' packages come from the store, and the self-test uses none.
-  await openTemplates(settings, {} as Store, log, resources);
+  await startSandboxes(settings, {} as Store, log, resources);
 }
 
 /** Starts an executor. Disposing it lets its running jobs finish. */
 export async function startExecution(settings: ExecutionSettings, log: Logger): Promise<AsyncDisposable> {
   await using resources = new AsyncDisposableStack();
   const store = resources.use(await Store.open(settings));
-  const templates = await openTemplates(settings, store, log, resources);
+  const sandboxes = await startSandboxes(settings, store, log, resources);
   const registry = resources.use(connectToRegistry(settings, settings.TOOLYARD_EXECUTION_TOKEN));
   const bus = resources.use(await Bus.connect(settings, "execution", log));
   const cancellations = resources.use(new Cancellations(bus));
   const tools = resources.use(new Tools(bus, registry, store, settings));
-  const bytecode = new Bytecode(templates);
+  const bytecode = new Bytecode(sandboxes);
   const results = new Results(bus, store);
   const quarantine = new Quarantine(results);
   const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
@@ -50,7 +48,7 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
     announceAddresses(bus, "execution", [], () => [settings.TOOLYARD_S3_URL, settings.TOOLYARD_REGISTRY_ADDRESS]),
   );
   const announcer = resources.use(new Announcer(bus, settings, room, executorId));
-  const running = { settings, templates, tools, bytecode, registry, store, poolGrant: poolGrant(settings) };
+  const running = { settings, sandboxes, tools, bytecode, registry, store, poolGrant: poolGrant(settings) };
   const containers = resources.use(new Containers(running, bus, log, executorId, () => room.isClosed));
   resources.use(
     await Worker.start(

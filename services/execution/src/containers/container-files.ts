@@ -7,25 +7,31 @@ import {
   MAX_CONTAINER_PATH_BYTES,
   newContainerEntry,
 } from "@toolyard/jobs";
-import { objectKeys } from "@toolyard/store";
-import type { RunContext } from "../jobs/attempt.ts";
-import type { InputFile } from "../jobs/input-files.ts";
-import type { ProducedFiles } from "../jobs/produced-files.ts";
-import { Uploads } from "../jobs/uploads.ts";
-import type { FileLimit, LeftOutFiles } from "../sandbox/messages.ts";
-import type { Collection, FileLimits, Sandbox } from "../sandbox/sandbox.ts";
-import { LEAVES_THE_FOLDER } from "../sandbox/transfer.ts";
+import type { RegistryClient } from "@toolyard/rpc";
+import type { Selection, Upload } from "@toolyard/sandbox";
+import { objectKeys, type Store } from "@toolyard/store";
+import type { JobSandbox } from "../commands/job-sandbox.ts";
+import { LEAVES_THE_FOLDER, wholeFolder } from "../commands/transfer.ts";
+import type { InputFile } from "../files/input-files.ts";
+import type { LeftOutFiles, ProducedFiles } from "../files/produced-files.ts";
+import { StoreWrites } from "../files/store-writes.ts";
+import type { ExecutionSettings } from "../settings.ts";
 
 type Entries = Map<string, ContainerEntry>;
 
 /** Each change of holder leaves one id behind, since no later change says that the last job was reported. */
 const KEPT_JOB_IDS = 100;
 
-export type ContainerContext = Pick<RunContext, "settings" | "registry" | "store">;
+export interface ContainerContext {
+  settings: ExecutionSettings;
+  registry: RegistryClient;
+  store: Store;
+}
 
 /** Keeps a container's working folder and its saved files alike. */
 export class ContainerFiles {
-  readonly limits: FileLimits;
+  /** What `save` collects. */
+  readonly selection: Selection;
   /** Of the registry's list, as far as this executor knows. */
   revision = -1;
   /** Jobs that have changed the container, and would do so again if they were run again for want of a result. */
@@ -40,11 +46,9 @@ export class ContainerFiles {
   #placed: Entries = new Map();
 
   constructor(context: ContainerContext, holding: { workspace: string; id: string; executor: string; epoch: number }) {
-    const folderBytes = context.settings.TOOLYARD_JOB_FOLDER_BYTES;
     this.#context = context;
     this.#holding = holding;
-    // As many as a folder can hold, and as many again that were removed.
-    this.limits = { files: 200_000, file_bytes: folderBytes, total_bytes: folderBytes, transfer: "changes" };
+    this.selection = wholeFolder("changes", context.settings.TOOLYARD_JOB_FOLDER_BYTES);
   }
 
   adopt({ revision, entries, work }: HeldState): void {
@@ -78,7 +82,7 @@ export class ContainerFiles {
   }
 
   /** Gives the sandbox what it lacks. */
-  async restore(sandbox: Sandbox, isNew: boolean): Promise<void> {
+  async restore(upload: Upload, isNew: boolean): Promise<void> {
     const saved = this.#saved;
     if (!isNew && saved === this.#placed) return;
     // Kept true at each step, so that a failure need not cost the sandbox and its variables.
@@ -87,7 +91,7 @@ export class ContainerFiles {
     for (const [path, { kind }] of placed) {
       const isGone = kind === "folder" ? saved.get(path)?.kind !== kind : !saved.has(path);
       if (!isGone) continue;
-      sandbox.write(path, Buffer.alloc(0), { kind: "removed" });
+      upload.add(path, undefined, { kind: "removed" });
       placed.delete(path);
     }
     // Backwards, since writing into a folder changes it, and it would then pass for a job's change.
@@ -95,7 +99,7 @@ export class ContainerFiles {
       if (placed.get(entry.path)?.id === entry.id) continue;
       const content = entry.kind ? [] : await this.#context.store.getStream(this.#keyOf(entry)).catch(retry);
       placed.set(entry.path, { ...entry, id: "" });
-      await sandbox.writeStream(entry.path, content, entry);
+      await upload.addStream(entry.path, content, entry);
       placed.set(entry.path, entry);
     }
     this.#placed = saved;
@@ -103,46 +107,46 @@ export class ContainerFiles {
 
   /** Saves what a job has changed, and makes its produced files of that, but for the unreturned paths. */
   async save(
-    sandbox: Sandbox,
+    sandbox: JobSandbox,
     job_id: string,
     produced: ProducedFiles,
     unreturned: Set<string>,
-  ): Promise<Collection | undefined> {
+  ): Promise<LeftOutFiles[] | undefined> {
     const { settings, store } = this.#context;
     const changes: ContainerChanges = { put: [], removed: [], job_id, seen_revision: this.#seenRevision };
-    const uploads = new Uploads();
+    const writes = new StoreWrites();
     const leftOut = new LeftOut();
     let count = this.#saved.size;
     this.unreportedJobs.add(job_id);
-    const collection = await sandbox.collect(this.limits, async ({ kind, target, executable, ...found }, content) => {
+    const leftInSandbox = await sandbox.collect(this.selection, async (found, content) => {
+      const { target, executable } = found;
+      const kind = found.kind === "file" ? undefined : found.kind;
       const path = found.path.toWellFormed();
       const known = this.#saved.get(path);
-      const isFit =
-        !LEAVES_THE_FOLDER.test(path) && Buffer.byteLength(path + (target ?? "")) <= MAX_CONTAINER_PATH_BYTES;
+      const isFit = !LEAVES_THE_FOLDER.test(path) && Buffer.byteLength(path + target) <= MAX_CONTAINER_PATH_BYTES;
       if (kind === "removed") {
         if (known) {
           changes.removed.push(path);
-          await produced.noteRemoved(path);
+          produced.noteRemoved(path);
           count--;
         }
       } else if (!isFit) leftOut.add("path_length", path);
       else if (!known && count >= MAX_CONTAINER_ENTRIES) leftOut.add("entries", path);
       else if (kind !== "folder" || known?.kind !== kind) {
-        const entry = { ...newContainerEntry(path, "assistant"), kind, target, executable };
+        const entry = { ...newContainerEntry(path, "assistant"), kind, target: target || undefined, executable };
         changes.put.push(entry);
         if (!known) count++;
         if (!kind) {
-          return uploads.add(content, async (source) => {
+          return writes.add(content, async (source) => {
             entry.bytes = await store.putStream(this.#keyOf(entry), source);
           });
         }
       }
-      for await (const _ of content);
     });
-    await uploads.finished();
+    await writes.finished();
     // Some of the saved files may not have reached the sandbox, so the next job is given them all again.
-    if (!collection || collection.unwritable) this.#placed = new Map();
-    if (!collection) return undefined;
+    if (!leftInSandbox || sandbox.upload.failure) this.#placed = new Map();
+    if (!leftInSandbox) return undefined;
 
     for (const [index, file] of changes.put.filter(({ kind, path }) => !kind && !unreturned.has(path)).entries()) {
       if (index >= settings.TOOLYARD_MAX_RETURNED_FILES) leftOut.add("files", file.path);
@@ -152,7 +156,7 @@ export class ContainerFiles {
     // The registry removes a copy's source at once if an upload has won its path.
     await produced.finished();
     if (changes.put.length + changes.removed.length > 0) await this.#change(changes);
-    return { ...collection, leftOut: [...collection.leftOut, ...leftOut.entries] };
+    return [...leftInSandbox, ...leftOut.entries];
   }
 
   async #change(changes: ContainerChanges): Promise<void> {
@@ -188,9 +192,9 @@ function retry(cause: unknown): never {
 }
 
 class LeftOut {
-  readonly entries: LeftOutFiles = [];
+  readonly entries: LeftOutFiles[] = [];
 
-  add(limit: FileLimit, path: string): void {
+  add(limit: LeftOutFiles["limit"], path: string): void {
     const entry = this.entries.find((it) => it.limit === limit);
     if (entry) entry.count++;
     else this.entries.push({ limit, count: 1, first: path.slice(0, 200) });

@@ -1,14 +1,21 @@
 import type { HeldState } from "@toolyard/jobs";
-import type { InputFile } from "../jobs/input-files.ts";
-import type { Step } from "../jobs/plan.ts";
-import type { Transcription } from "../jobs/transcription.ts";
+import type { Kernel, Sandbox, Upload } from "@toolyard/sandbox";
+import { JobSandbox, type Run } from "../commands/job-sandbox.ts";
+import type { InputFile } from "../files/input-files.ts";
 import { type Grant, poolGrant } from "../network/grants.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Transcription } from "../output/transcription.ts";
 import { type ContainerContext, ContainerFiles } from "./container-files.ts";
 
 /** Tracebacks quote the scripts of earlier blocks, but they are kept in memory. */
 const KEPT_SCRIPTS = 200;
 const VARIABLES_LOST = "The container's Python variables were lost. Its files are kept.";
+
+interface JobContent {
+  inputs: InputFile[];
+  /** The paths of its blocks that have no name. */
+  scripts: string[];
+  blocks: number;
+}
 
 /** A container on this executor: its sandbox, if it has run here, and what the registry last said of it. */
 export class HeldContainer implements Disposable {
@@ -23,6 +30,7 @@ export class HeldContainer implements Disposable {
   blocksRun = 0;
   /** Before or during the present job. */
   variablesLost = false;
+  kernel: Kernel | undefined;
   readonly #idleMs: number;
   readonly #scripts: string[] = [];
   #sandbox: Sandbox | undefined;
@@ -45,22 +53,19 @@ export class HeldContainer implements Disposable {
   }
 
   /** Gives the sandbox, with the container's files and the job's own in it. */
-  async beginJob(
-    take: () => Promise<Sandbox>,
-    steps: Step[],
-    inputs: InputFile[],
-    output: Transcription,
-  ): Promise<Sandbox> {
+  async beginJob(open: () => Promise<Sandbox>, run: Run, { inputs, scripts, blocks }: JobContent): Promise<JobSandbox> {
     await this.files.addInputs(inputs);
     const isNew = !this.#sandbox?.isAlive;
     if (isNew) this[Symbol.dispose]();
-    this.#sandbox ??= await take();
-    await this.files.restore(this.#sandbox, isNew);
-    this.blocksRun += steps.length;
+    this.#sandbox ??= await open();
+    this.kernel ??= this.#sandbox.kernel();
+    const sandbox = new JobSandbox(this.#sandbox, run);
+    await this.files.restore(sandbox.upload, isNew);
+    this.blocksRun += blocks;
     this.variablesLost = false;
-    this.#noteLoss(output);
-    this.#replaceScripts(this.#sandbox, steps);
-    return this.#sandbox;
+    this.#noteLoss(run.output);
+    this.#replaceScripts(sandbox.upload, scripts);
+    return sandbox;
   }
 
   endJob(output: Transcription): void {
@@ -68,7 +73,7 @@ export class HeldContainer implements Disposable {
   }
 
   #noteLoss(output: Transcription): void {
-    const hasVariables = this.#sandbox?.hasKernel ?? false;
+    const hasVariables = this.kernel?.isAlive ?? false;
     if (this.#hadVariables && !hasVariables) {
       this.variablesLost = true;
       output.note(VARIABLES_LOST);
@@ -77,13 +82,13 @@ export class HeldContainer implements Disposable {
   }
 
   /** One in the working folder goes at once, since code would take it for data. */
-  #replaceScripts(sandbox: Sandbox, steps: Step[]): void {
+  #replaceScripts(upload: Upload, scripts: string[]): void {
     const old = this.#scripts.splice(0);
     for (const [index, path] of old.entries()) {
       if (path.startsWith("/") && old.length - index < KEPT_SCRIPTS) this.#scripts.push(path);
-      else sandbox.write(path, Buffer.alloc(0), { kind: "removed" });
+      else upload.add(path, undefined, { kind: "removed" });
     }
-    this.#scripts.push(...steps.flatMap((step) => (step.action === "run" && !step.file.isNamed ? step.file.path : [])));
+    this.#scripts.push(...scripts);
   }
 
   /** Goes back to the saved files, after a job that could not be finished. */
@@ -96,5 +101,6 @@ export class HeldContainer implements Disposable {
   [Symbol.dispose](): void {
     this.#sandbox?.[Symbol.dispose]();
     this.#sandbox = undefined;
+    this.kernel = undefined;
   }
 }

@@ -6,14 +6,17 @@ import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { createZstdCompress } from "node:zlib";
 import { randomHex } from "@toolyard/jobs";
+import { PYTHON_VERSION, type Sandboxes, sandboxUser } from "@toolyard/sandbox";
 import { formatBytes } from "@toolyard/settings";
-import { objectKeys } from "@toolyard/store";
+import { objectKeys, type Store } from "@toolyard/store";
 import { BUILD_TIMEOUT_SECONDS } from "@toolyard/tools";
-import type { Attempt, RunContext } from "../jobs/attempt.ts";
-import { sandboxUser } from "../sandbox/bubblewrap.ts";
-import { LOCK_FILE, PYTHON_VERSION } from "./default-environment.ts";
+import type { Run } from "../commands/job-sandbox.ts";
+import { buildGrant } from "../network/grants.ts";
+import type { ExecutionSettings } from "../settings.ts";
+import { LOCK_FILE } from "./default-environment.ts";
 import { watchFolderSize } from "./folder-size.ts";
 import { Installer, InstallerFailure } from "./installer.ts";
+import { hostOf } from "./sandboxes.ts";
 import { buildWheel, sourceOnlyIn } from "./source-builds.ts";
 
 export interface BuiltEnvironment {
@@ -34,11 +37,10 @@ const MAX_SOURCE_BUILDS = 20;
 
 /** Resolves pins, installs them, and stores the result. Nothing is stored unless all of it worked. */
 export async function buildEnvironment(
-  context: RunContext,
-  attempt: Attempt,
+  { settings, store, sandboxes }: { settings: ExecutionSettings; store: Store; sandboxes: Sandboxes },
+  run: Run,
   pins: string[],
 ): Promise<BuiltEnvironment> {
-  const { settings, store } = context;
   const builds = join(settings.TOOLYARD_CACHE, "builds");
   await mkdir(builds, { recursive: true });
   await using folder = await mkdtempDisposable(join(builds, "build-"));
@@ -47,7 +49,7 @@ export async function buildEnvironment(
   // uv keeps the versions that its output file has, where it can, so the result agrees with the default packages.
   await copyFile(LOCK_FILE, join(folder.path, "lock.txt"));
   await mkdir(join(folder.path, BUILT_WHEELS));
-  const user = sandboxUser(settings);
+  const user = sandboxUser(hostOf(settings));
   if (user !== undefined)
     for (const name of ["", "pins.txt", "lock.txt"]) await chown(join(folder.path, name), user, user);
 
@@ -55,8 +57,8 @@ export async function buildEnvironment(
   const maxBytes = settings.TOOLYARD_MAX_ENVIRONMENT_BYTES;
   // uv has no limit on what it unpacks. Its cache may hold a second copy; the archive's size is the exact check.
   using size = watchFolderSize(folder.path, 2 * maxBytes);
-  const signal = AbortSignal.any([attempt.signal, deadline, size.signal]);
-  const installer = new Installer(settings, folder.path, signal, (bytes) => attempt.output.write(bytes));
+  const signal = AbortSignal.any([run.signal, deadline, size.signal]);
+  const installer = new Installer(settings, folder.path, signal, (bytes) => run.output.write(bytes));
 
   /** uv names one package without a wheel at a time. */
   async function resolve(built: string[]): Promise<string> {
@@ -66,7 +68,10 @@ export async function buildEnvironment(
       const wanted = error instanceof InstallerFailure ? sourceOnlyIn(error.message) : undefined;
       if (!wanted) throw error;
       const mayTry = built.length < MAX_SOURCE_BUILDS && !built.includes(wanted);
-      if (mayTry && (await buildWheel(context, attempt, wanted, join(folder.path, BUILT_WHEELS), signal)))
+      if (
+        mayTry &&
+        (await buildWheel(sandboxes, { ...run, signal }, buildGrant(settings), wanted, join(folder.path, BUILT_WHEELS)))
+      )
         return resolve([...built, wanted]);
       throw new BuildFailure(
         `${wanted} has no wheel for Python ${PYTHON_VERSION} on Linux, and could not be built from its source.`,

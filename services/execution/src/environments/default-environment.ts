@@ -6,14 +6,10 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
+import { ensureCachedFolder, PYTHON_VERSION, START_HOOK } from "@toolyard/sandbox";
 import type { FolderSettings } from "../settings.ts";
-import { ensureCachedFolder } from "./cached-folder.ts";
 
-export const PYTHON_VERSION = "3.13";
 export const LOCK_FILE = join(import.meta.dirname, "../../default-environment/requirements.txt");
-
-/** Python runs such a line as it starts. */
-const START_HOOK = `import _frozen_importlib_external as it; path = "/opt/toolyard/site/hooks.py"; exec(it.SourceFileLoader("hooks", path).get_code("hooks"), {"__file__": path})\n`;
 
 /** The packages that the lock was made from. */
 export const DEFAULT_PACKAGES = readFileSync(LOCK_FILE.replace(/txt$/, "in"), "utf8").match(/^[\w-]+/gm) ?? [];

@@ -6,16 +6,9 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createZstdDecompress } from "node:zlib";
 import { tryLock } from "@toolyard/locks";
+import { type EnvironmentLease, type Environments, ensureCachedFolder } from "@toolyard/sandbox";
 import { objectKeys, type Store } from "@toolyard/store";
 import type { SandboxSettings } from "../settings.ts";
-import { ensureCachedFolder } from "./cached-folder.ts";
-
-/** Keeps an environment on disk until it is disposed. */
-export interface EnvironmentLease extends Disposable {
-  folder: string;
-  /** The same folder, from the cache's root. */
-  path: string;
-}
 
 interface Entry {
   /** Resolves once the environment is on disk. */
@@ -27,7 +20,7 @@ interface Entry {
 const UNFINISHED = ".draft";
 
 /** Tools' packages on this executor's disk, fetched from the store, under a size cap. */
-export class EnvironmentCache implements Disposable {
+export class EnvironmentCache implements Environments, Disposable {
   readonly root: string;
   /** The least recently used come first. */
   readonly #entries = new Map<string, Entry>();

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { spawnBubblewrap } from "../sandbox/bubblewrap.ts";
-import { confinementArguments, type Mount, RUNTIME } from "../sandbox/policy.ts";
+import { type Mount, RUNTIME, spawnConfined } from "@toolyard/sandbox";
 import type { ExecutionSettings } from "../settings.ts";
+import { hostOf } from "./sandboxes.ts";
 
 /** Its message is the end of what the program printed. */
 export class InstallerFailure extends Error {}
@@ -34,7 +34,6 @@ export class Installer {
     const settings = this.#settings;
     const certificates = settings.SSL_CERT_FILE;
     const mounts: Mount[] = [
-      { source: settings.TOOLYARD_RUNTIME, target: RUNTIME },
       { source: this.#folder, target: FOLDER, writable: true },
       ...NETWORK_FILES.filter(existsSync).map((path) => ({ source: path, target: path })),
       ...(certificates ? [{ source: certificates, target: CERTIFICATES }] : []),
@@ -50,13 +49,13 @@ export class Installer {
       UV_DEFAULT_INDEX: settings.TOOLYARD_PYTHON_INDEX_URL,
       SSL_CERT_FILE: certificates && CERTIFICATES,
     };
-    const command = ["--chdir", FOLDER, "--", program === "uv" ? `${RUNTIME}/bin/uv` : program, ...args];
-    const child = spawnBubblewrap(
-      settings,
-      mounts,
-      (staged) => [...confinementArguments(staged, settings.TOOLYARD_JOB_FOLDER_BYTES), ...command],
-      { env, stdio: ["ignore", "pipe", "pipe"], signal: this.#signal, killSignal: "SIGKILL" },
-    );
+    const argv = [program === "uv" ? `${RUNTIME}/bin/uv` : program, ...args];
+    const child = spawnConfined(hostOf(settings), mounts, FOLDER, argv, {
+      env,
+      stdio: ["ignore", "pipe", "pipe"],
+      signal: this.#signal,
+      killSignal: "SIGKILL",
+    });
     let log = "";
     child.stderr?.on("data", (bytes: Buffer) => {
       log = (log + bytes).slice(-KEPT_LOG_LENGTH);

@@ -10,22 +10,22 @@ import type {
   ToolUse,
 } from "@toolyard/jobs";
 import type { RegistryClient } from "@toolyard/rpc";
+import type { Sandboxes } from "@toolyard/sandbox";
 import type { Store } from "@toolyard/store";
+import type { Run } from "../commands/job-sandbox.ts";
+import type { SandboxLimits } from "../commands/verdicts.ts";
 import type { HeldContainer } from "../containers/held-container.ts";
-import type { JobNetwork } from "../network/access.ts";
+import type { ProducedFiles } from "../files/produced-files.ts";
 import type { Grant } from "../network/grants.ts";
 import type { ExecutionSettings } from "../settings.ts";
-import type { Templates } from "../templates/templates.ts";
 import type { Bytecode } from "../tools/bytecode.ts";
 import type { Tools } from "../tools/tools.ts";
 import type { Budget } from "./budget.ts";
-import type { ProducedFiles } from "./produced-files.ts";
-import type { Transcription } from "./transcription.ts";
 
-/** What all jobs of an executor share. */
-export interface RunContext {
+/** What all jobs of an executor share. Nothing below this folder sees it whole. */
+export interface Dependencies {
   settings: ExecutionSettings;
-  templates: Templates;
+  sandboxes: Sandboxes;
   tools: Tools;
   bytecode: Bytecode;
   registry: RegistryClient;
@@ -33,23 +33,24 @@ export interface RunContext {
   poolGrant: Grant;
 }
 
-/** Why a job is aborted that its executor cannot wait for, and that will run again. */
-export const HANDED_BACK = Symbol("handed back");
-/** Why a job is aborted whose files have nowhere to go. */
-export const CONTAINER_DELETED = Symbol("container deleted");
+/** Why an attempt's signal is aborted. A job that is `handed_back` will run again, on an executor that can wait for it. */
+export type StopReason = "cancelled" | "handed_back" | "container_deleted";
+
+export function stopReason({ aborted, reason }: AbortSignal): StopReason | undefined {
+  if (!aborted) return undefined;
+  return reason === "handed_back" || reason === "container_deleted" ? reason : "cancelled";
+}
 
 /** One attempt at one job. */
-export interface Attempt {
+export interface Attempt extends Run {
   job: Job;
   origin: JobOrigin;
-  output: Transcription;
+  /** By `performance.now()`. */
+  startedAt: number;
   produced: ProducedFiles;
   budget: Budget;
-  network: JobNetwork;
   /** The container whose turn this job has. */
   container: HeldContainer | undefined;
-  /** Aborted when the job is cancelled. */
-  signal: AbortSignal;
   /** Holds the sandbox until the result has been sent. */
   resources: DisposableStack;
 }
@@ -66,6 +67,20 @@ export interface Outcome {
   cases?: CaseResult[];
 }
 
-export function outputLimit({ settings }: RunContext, job: Job): number {
+export const CANCELLED: Outcome = { status: "cancelled", exit_code: null, blocks: [], files: [] };
+
+export function outputLimit(settings: ExecutionSettings, job: Job): number {
   return job.limits?.output_bytes ?? settings.TOOLYARD_MAX_OUTPUT_BYTES;
+}
+
+export function sandboxLimits(
+  settings: ExecutionSettings,
+  job: Job,
+  container: HeldContainer | undefined,
+): SandboxLimits {
+  return {
+    memoryBytes: container?.memoryBytes ?? job.limits?.memory_bytes ?? settings.TOOLYARD_JOB_MEMORY_BYTES,
+    folderBytes: settings.TOOLYARD_JOB_FOLDER_BYTES,
+    processes: settings.TOOLYARD_JOB_PROCESSES,
+  };
 }

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import type { Block } from "@toolyard/jobs";
-import { NODE_SNAPSHOT } from "../sandbox/node-snapshot.ts";
-import { GUEST } from "../sandbox/policy.ts";
+import { NODE_SNAPSHOT_OPTION } from "@toolyard/sandbox";
 
 export interface Language {
   tags: string[];
@@ -25,13 +24,11 @@ export const SHELL: Language = {
   program: "bash",
   findsFilesByItsPath: /dirname.{0,4}\$\{?(?:0|BASH_SOURCE)/,
 };
-/** Not in NODE_OPTIONS, where it would also reach any other Node that the job starts. */
-const FROM_SNAPSHOT = `--snapshot-blob=${GUEST}/${NODE_SNAPSHOT}`;
 const JAVASCRIPT: Language = {
   tags: ["js", "javascript", "node"],
   extensions: ["js", "mjs", "cjs"],
   program: "node",
-  options: [FROM_SNAPSHOT],
+  options: [NODE_SNAPSHOT_OPTION],
   findsFilesByItsPath: /__(?:dir|file)name|import\.meta|["'`]\.\.?\//,
 };
 const TYPESCRIPT: Language = {
@@ -39,7 +36,7 @@ const TYPESCRIPT: Language = {
   tags: ["ts", "typescript"],
   extensions: ["ts", "mts", "cts"],
   // By default Node refuses enums and namespaces.
-  options: [FROM_SNAPSHOT, "--experimental-transform-types", "--disable-warning=ExperimentalWarning"],
+  options: [NODE_SNAPSHOT_OPTION, "--experimental-transform-types", "--disable-warning=ExperimentalWarning"],
 };
 export const LANGUAGES = [PYTHON, SHELL, JAVASCRIPT, TYPESCRIPT];
 

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { declaredAsUtf8 } from "@toolyard/blocks/encoding";
 import { type Block, pathInsideFolder, WORKING_FOLDER } from "@toolyard/jobs";
+import type { Command } from "@toolyard/sandbox";
 import { type Language, languageOf, PYTHON, SHELL } from "./languages.ts";
 
 export interface BlockFile {
@@ -34,6 +35,14 @@ export function planSteps(blocks: Block[], blocksBefore = 0): Step[] {
   const steps = blocks.map((block, index) => planStep(block, index + 1, blocksBefore));
   const refusal = steps.findIndex((step) => step.action === "refuse");
   return refusal < 0 ? steps : steps.slice(0, refusal + 1);
+}
+
+/** `toolRoots` are the folders of a general tool's code, if the block uses one. */
+export function commandOf({ file, language, importFolder }: RunStep, toolRoots: string[] | undefined): Command {
+  const path = file.path.startsWith("-") ? `./${file.path}` : file.path;
+  if (language !== PYTHON) return { argv: [language.program, ...(language.options ?? []), path] };
+  // Files in the working folder may come from anyone, so they must not hide a tool's code or libraries.
+  return { script: { path, searchPath: toolRoots ?? [importFolder], lastPath: toolRoots ? [importFolder] : [] } };
 }
 
 function planStep(block: Block, number: number, blocksBefore: number): Step {

@@ -2,7 +2,7 @@ import { isJson } from "@toolyard/exact-json";
 import { type ProducedFile, type RichResult, richResultSchema } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import { z } from "zod";
-import type { Secrets } from "../tools/masking.ts";
+import type { Secrets } from "../output/masking.ts";
 import { type Budget, MAX_SHOWN_BYTES, MAX_SHOWN_RESULTS } from "./budget.ts";
 
 const LEFT_OUT = `Some results are left out: the limit for all is ${formatBytes(MAX_SHOWN_BYTES)}, or ${MAX_SHOWN_RESULTS} results.`;

@@ -1,10 +1,21 @@
 /** The rules and the settings that each kind of code runs under. */
 import { allows, namesHost, parseRule, parseRules, type Rule, ruleForUrl } from "@toolyard/network";
+import type { Secrets } from "../output/masking.ts";
 import type { ExecutionSettings } from "../settings.ts";
-import type { Secrets } from "../tools/masking.ts";
-import type { Grantee } from "./access.ts";
 
 const PYPI = { url: "https://pypi.org/simple", files: "files.pythonhosted.org:443" };
+
+/** Whose rules a block runs under. */
+export interface Grantee {
+  rules: Rule[];
+  /** Where a missing rule belongs. */
+  setting: string;
+  tool?: string | undefined;
+  /** Hides a tool's secrets, which its code could put into a host's name. */
+  mask?: (text: string) => string;
+  /** For a build, which only downloads. */
+  hasNoEffects?: boolean;
+}
 
 export interface Grant extends Grantee {
   variables: Record<string, string>;

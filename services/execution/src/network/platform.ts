@@ -4,7 +4,7 @@ import { type AddressesEvent, addressesEventSchema, type Bus, ownAddresses, subj
 import { plainHost } from "@toolyard/network";
 import { LRUCache } from "lru-cache";
 
-const PATIENCE_MS = 5000;
+const REGISTRY_WAIT_MS = 5000;
 
 /** Where the platform's own services and servers are, from what the services announce. */
 export class PlatformAddresses implements Disposable {
@@ -23,7 +23,7 @@ export class PlatformAddresses implements Disposable {
 
   /** A test for addresses on this port. Until a registry has said where MongoDB is, nothing may be dialled. */
   async on(port: number): Promise<(address: string) => boolean> {
-    if (!(await Promise.race([this.#registryHeard.promise, setTimeout(PATIENCE_MS, false, { ref: false })]))) {
+    if (!(await Promise.race([this.#registryHeard.promise, setTimeout(REGISTRY_WAIT_MS, false, { ref: false })]))) {
       throw new Error("no registry has announced the platform's servers yet");
     }
     const hosts = [...this.#servers.values()].filter((server) => server.port === port);

@@ -11,7 +11,7 @@ import {
 import { safeParseBounded } from "@toolyard/jobs/json-bounds";
 import { objectKeys } from "@toolyard/store";
 import { z } from "zod";
-import type { RunContext } from "../jobs/attempt.ts";
+import type { Dependencies } from "../jobs/attempt.ts";
 
 /** A message that is no job. It is kept as a dead letter. */
 export class MalformedJob extends ToolyardError {
@@ -22,7 +22,7 @@ export class MalformedJob extends ToolyardError {
 
 /** Reads a job, and checks that its sender may run it in this pool. */
 export async function admit(
-  context: RunContext,
+  context: Dependencies,
   origin: JobOrigin & { isChecked: boolean },
   envelope: Envelope,
 ): Promise<Job> {

@@ -1,7 +1,8 @@
 import { hostname } from "node:os";
 import { ANNOUNCE_INTERVAL_MS, type Bus, type ExecutorEvent, SCHEMA_VERSION, subjects } from "@toolyard/jobs";
+import { PYTHON_VERSION } from "@toolyard/sandbox";
 import { z } from "zod";
-import { DEFAULT_PACKAGES, PYTHON_VERSION } from "../environments/default-environment.ts";
+import { DEFAULT_PACKAGES } from "../environments/default-environment.ts";
 import { LANGUAGES } from "../jobs/languages.ts";
 import { poolGrant } from "../network/grants.ts";
 import type { ExecutionSettings } from "../settings.ts";

@@ -19,13 +19,13 @@ import { objectKeys } from "@toolyard/store";
 import { metrics, tracing } from "@toolyard/telemetry";
 import type { Containers, Turn } from "../containers/containers.ts";
 import type { HeldContainer } from "../containers/held-container.ts";
-import { CONTAINER_DELETED, HANDED_BACK, type Outcome, outputLimit, type RunContext } from "../jobs/attempt.ts";
+import { ProducedFiles } from "../files/produced-files.ts";
+import { type Dependencies, type Outcome, outputLimit, type StopReason, sandboxLimits } from "../jobs/attempt.ts";
 import { newBudget } from "../jobs/budget.ts";
-import { ProducedFiles } from "../jobs/produced-files.ts";
 import { runJob } from "../jobs/run-job.ts";
-import { Transcription, type Written } from "../jobs/transcription.ts";
 import { JobNetwork } from "../network/access.ts";
 import type { PlatformAddresses } from "../network/platform.ts";
+import { Transcription, type Written } from "../output/transcription.ts";
 import { admit, MalformedJob } from "./admission.ts";
 import type { Cancellations } from "./cancellations.ts";
 import { handOver, type QueuedJob } from "./handover.ts";
@@ -33,7 +33,7 @@ import { traceResult } from "./job-spans.ts";
 import { ProgressEvents } from "./progress-events.ts";
 import type { JobAttempt, Quarantine } from "./quarantine.ts";
 
-export interface DeliveryContext extends RunContext {
+export interface DeliveryContext extends Dependencies {
   bus: Bus;
   results: Results;
   cancellations: Cancellations;
@@ -43,6 +43,9 @@ export interface DeliveryContext extends RunContext {
   executorId: string;
   log: Logger;
 }
+
+const HANDED_BACK: StopReason = "handed_back";
+const CONTAINER_DELETED: StopReason = "container_deleted";
 
 export const LEASE_MS = 10_000;
 /** A job that has waited less than this cannot have been ended by a cancellation that no executor answered. */
@@ -204,7 +207,7 @@ export class Delivery {
     const startedAt = Date.now();
     using events = new ProgressEvents(bus, origin, job.id, this.#attempt);
     const output = new Transcription(
-      outputLimit(this.#context, job),
+      outputLimit(settings, job),
       job,
       (text) => job.stream_output && events.addOutput(text),
     );
@@ -217,6 +220,8 @@ export class Delivery {
       container,
       produced: this.#produced,
       budget: newBudget(settings),
+      limits: sandboxLimits(settings, job, container),
+      startedAt: performance.now(),
       signal,
       resources,
     };

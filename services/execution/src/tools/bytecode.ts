@@ -1,12 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { PYTHON_VERSION, type Sandboxes } from "@toolyard/sandbox";
 import { MiB } from "@toolyard/settings";
-import { PYTHON_VERSION } from "../environments/default-environment.ts";
-import type { Templates } from "../templates/templates.ts";
 
-const SCRIPT = readFileSync(join(import.meta.dirname, "../../guest/compile_files.py"));
-const LIMITS = { files: 10_000, file_bytes: 16 * MiB, total_bytes: 64 * MiB };
+const SCRIPT = readFileSync(join(import.meta.dirname, "compile_files.py"));
+const COMPILED = { what: "changed_files", maxFiles: 10_000, maxFileBytes: 16 * MiB, maxTotalBytes: 64 * MiB } as const;
 const TIMEOUT_MS = 60_000;
 
 type Files = Map<string, Buffer>;
@@ -16,11 +15,11 @@ type Files = Map<string, Buffer>;
  * It is made in a sandbox of its own and never taken from a call, which could poison the calls after it.
  */
 export class Bytecode {
-  readonly #templates: Templates;
+  readonly #sandboxes: Sandboxes;
   readonly #compiled = new WeakMap<object, Files | "wanted" | "compiling">();
 
-  constructor(templates: Templates) {
-    this.#templates = templates;
+  constructor(sandboxes: Sandboxes) {
+    this.#sandboxes = sandboxes;
   }
 
   /** What is ready for this code, by absolute path. The second use starts compiling it in the background. */
@@ -39,18 +38,19 @@ export class Bytecode {
 
   async #compile(files: Files): Promise<Files> {
     const sources = [...files].filter(([path]) => path.endsWith(".py"));
-    using sandbox = await this.#templates.take([]);
-    for (const [path, content] of sources) sandbox.write(path, content);
+    using sandbox = await this.#sandboxes.open();
+    using upload = sandbox.files.upload();
+    for (const [path, content] of sources) upload.add(path, content);
     const script = "/tmp/.compile.py";
-    sandbox.write(script, SCRIPT);
+    upload.add(script, SCRIPT);
     const stdin = JSON.stringify(sources.map(([path]) => path));
-    await sandbox.run({ program: "python", script, searchPath: [], stdin, timeoutMs: TIMEOUT_MS, onOutput: () => {} });
+    await sandbox.run({ script: { path: script, searchPath: [] } }, { stdin, upload, timeoutMs: TIMEOUT_MS }).ended;
     const compiled: Files = new Map();
-    const isWhole = await sandbox.collect(LIMITS, async ({ path: place }, content) => {
+    const { kind } = await sandbox.files.collect(COMPILED).read(async ({ path: place }, content) => {
       const { dir, name } = posix.parse(sources[Number(place)]?.[0] ?? "");
       const bytes = await buffer(content);
       if (name) compiled.set(`${dir}/__pycache__/${name}.cpython-${PYTHON_VERSION.replace(".", "")}.pyc`, bytes);
     });
-    return isWhole ? compiled : new Map();
+    return kind === "whole" ? compiled : new Map();
   }
 }

@@ -2,9 +2,9 @@ import { posix } from "node:path";
 import type { Entry, JobOrigin, ToolUse, Trial } from "@toolyard/jobs";
 import { importRoots, type Source } from "@toolyard/sources";
 import { generalToolQuery } from "@toolyard/tools";
-import type { RunContext } from "../jobs/attempt.ts";
-import { Secrets } from "./masking.ts";
-import type { OpenTool } from "./tools.ts";
+import { Secrets } from "../output/masking.ts";
+import type { Bytecode } from "./bytecode.ts";
+import type { OpenTool, Tools } from "./tools.ts";
 
 /** What a `# tool:` block's sandbox gets. */
 export interface GeneralTool
@@ -28,7 +28,8 @@ export function placed(source: Source): Pick<GeneralTool, "files" | "roots"> {
 }
 
 export async function openGeneralTool(
-  { tools, bytecode }: RunContext,
+  tools: Tools,
+  bytecode: Bytecode,
   origin: JobOrigin,
   reference: string,
   trial: Trial | undefined,

@@ -9,13 +9,14 @@ import {
   type Scope,
   type ToolQuery,
 } from "@toolyard/rpc";
+import { importedNames } from "@toolyard/sandbox";
 import { MiB } from "@toolyard/settings";
 import { readSource, type Source, type SourceLimits } from "@toolyard/sources";
 import { objectKeys, type Store } from "@toolyard/store";
 import { ToolCache } from "@toolyard/tools";
 import { LRUCache } from "lru-cache";
-import { importedNames } from "../templates/imports.ts";
-import { Secrets } from "./masking.ts";
+import { Secrets } from "../output/masking.ts";
+import type { Transcription } from "../output/transcription.ts";
 
 /** A tool with what it needs to run, but for its code. */
 export interface OpenTool extends ResolvedTool {
@@ -36,6 +37,13 @@ interface TypedCode {
 type Query = Omit<ToolQuery, "workspace" | "key_id">;
 
 const CACHED_CODE_BYTES = 256 * MiB;
+
+export function noteWithheldSecrets(
+  { withheldSecrets }: Pick<OpenTool, "withheldSecrets">,
+  output: Transcription,
+): void {
+  for (const name of withheldSecrets) output.note(`${name} is not set: the vault lacks it, or it is not granted.`);
+}
 
 /** Fetches tools, with their secrets, over gRPC: secrets never travel on the bus. */
 export class Tools implements Disposable {

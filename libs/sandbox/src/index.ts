@@ -1,0 +1,16 @@
+export type * from "./config.ts";
+export { sandboxUser, spawnConfined } from "./host/bubblewrap.ts";
+export { ensureCachedFolder } from "./host/cached-folder.ts";
+export { prepareGuestFiles, START_HOOK } from "./host/guest-files.ts";
+export { NODE_SNAPSHOT_OPTION } from "./host/node-snapshot.ts";
+export type { Dial, Network } from "./network/outbound.ts";
+export * from "./paths.ts";
+export { type Mount, SANDBOX_VARIABLES } from "./policy.ts";
+export type { Collection, Entry, LeftOut, OnEntry, Selection } from "./sandbox/collection.ts";
+export type { Command, Script } from "./sandbox/command.ts";
+export { type Change, FileError, type Files } from "./sandbox/files.ts";
+export type { Ending, LiveProcess, Process } from "./sandbox/process.ts";
+export type { Kernel, RunOptions, Sandbox } from "./sandbox/sandbox.ts";
+export type { Upload, UploadFailure, WriteOptions } from "./sandbox/upload.ts";
+export { Sandboxes } from "./sandboxes.ts";
+export { importedNames } from "./templates/imports.ts";

@@ -4,14 +4,14 @@ import {
   completedEventSchema,
   executorEventSchema,
   type JobEventName,
-  jobSchema,
+  jobMessageSchema,
   outputEventSchema,
   startedEventSchema,
   subjects,
 } from "@toolyard/jobs";
 
 export const messages = {
-  Job: jobSchema,
+  Job: jobMessageSchema,
   Started: startedEventSchema,
   Output: outputEventSchema,
   Completed: completedEventSchema,

@@ -49,7 +49,13 @@ test("a job that can be sent again is not cancelled when its sender stops waitin
   using jobs = new JobClient(servers.bus, servers.store, silent);
   await until(() => jobs.presence.list("default").length > 0);
   const origin = { workspace, keyId, pool: "default" };
-  const job = newJob({ ...shell("echo begun; sleep 1"), id: "patient", may_repeat: true, stream_output: true });
+  const job = newJob({
+    kind: "blocks",
+    ...shell("echo begun; sleep 1"),
+    id: "patient",
+    may_repeat: true,
+    stream_output: true,
+  });
   const leaving = new AbortController();
   await expect(jobs.run(origin, job, { signal: leaving.signal, onOutput: () => leaving.abort() })).rejects.toThrow();
   expect((await jobs.run(origin, job)).status).toBe("succeeded");

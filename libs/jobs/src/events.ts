@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { versionSchema } from "./job.ts";
+import { versionSchema } from "./job-message.ts";
 
 const jobId = z.string().describe("The job's id");
 const attempt = z.int().describe("Which start of the job this is, from 1");

@@ -12,7 +12,7 @@ import {
   toolUseSchema,
 } from "./events.ts";
 import { tokenSchema } from "./ids.ts";
-import { callSchema, checkCombination, jobFields } from "./job.ts";
+import { callSchema, checkCombination, jobFields } from "./job-message.ts";
 
 export const executionRequestSchema = z
   .strictObject({

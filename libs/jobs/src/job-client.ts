@@ -5,7 +5,8 @@ import { type Bus, MAX_INLINE_BYTES } from "./bus.ts";
 import type { ExecutorEvent, JobResult } from "./events.ts";
 import type { PendingJob } from "./execution.ts";
 import { randomHex } from "./ids.ts";
-import { type Job, type JobOrigin, SCHEMA_VERSION } from "./job.ts";
+import { containerOf, type Job, type JobOrigin, jobToJson } from "./job.ts";
+import { SCHEMA_VERSION } from "./job-message.ts";
 import { JobWatch, type WatchOptions } from "./job-watch.ts";
 import { requireLimitsWithin } from "./limits.ts";
 import { isOpenTo, Presence } from "./presence.ts";
@@ -71,7 +72,7 @@ export class JobClient implements Disposable {
   async submit(origin: JobOrigin, job: Job): Promise<void> {
     const { pool, workspace } = origin;
     requireLimitsWithin(job, this.executorFor(workspace, pool).limits);
-    let payload = Buffer.from(JSON.stringify(job));
+    let payload = Buffer.from(jobToJson(job));
     const stored = payload.length > MAX_INLINE_BYTES ? randomHex() : undefined;
     if (stored) {
       // The registry flushes it if the caller does not wait.
@@ -82,7 +83,7 @@ export class JobClient implements Disposable {
           id: job.id,
           label: job.label,
           may_repeat: job.may_repeat,
-          container: job.container,
+          container: containerOf(job),
           stored,
         }),
       );

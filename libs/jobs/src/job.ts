@@ -1,216 +1,101 @@
-import { jsonObjectSchema, mayBeInexact, parseExact } from "@toolyard/exact-json";
-import { KiB, MiB } from "@toolyard/settings";
-import { z } from "zod";
-import { isToken, newJobId, tokenSchema } from "./ids.ts";
-import { countValues } from "./json-bounds.ts";
+/** A job as the services work with it. It takes this form when a request is read, and keeps it up to the sandbox. */
+import { newJobId } from "./ids.ts";
+import {
+  type Block,
+  type Build,
+  type Call,
+  DEFAULT_TIMEOUT_SECONDS,
+  DEFAULT_TOTAL_TIMEOUT_SECONDS,
+  type Inspect,
+  type JobMessage,
+  SCHEMA_VERSION,
+} from "./job-message.ts";
 
-/** Jobs and events carry this, so that neighbouring releases can share a bus. */
-export const SCHEMA_VERSION = 1;
-export const versionSchema = z.literal(SCHEMA_VERSION).default(SCHEMA_VERSION).describe("The version of this format");
+/** The fields of a message that only some kinds of job have. */
+type FieldOfKind = "blocks" | "cases" | "call" | "build" | "inspect" | "files" | "stdin" | "container" | "trial";
+type Common = Omit<JobMessage, FieldOfKind>;
 
-export const DEFAULT_TIMEOUT_SECONDS = 120;
-export const DEFAULT_TOTAL_TIMEOUT_SECONDS = 3000;
-export const MAX_TIMEOUT_SECONDS = 86_400;
-export const timeoutSchema = z.number().positive().max(MAX_TIMEOUT_SECONDS);
-
-const blockSchema = z.strictObject({
-  language: z.string().describe("A fence's tag, such as `python` or `sh`; empty if there is none"),
-  code: z.string(),
-  filename: z.string().optional().describe("Saves the block under this path in the working folder"),
-  execute: z.boolean().default(true).describe("False saves the block without running it"),
-  tool: z.string().max(220).optional().describe("A general tool, as `name`, `name@3` or `name@draft`"),
-  stdin: z.string().optional(),
-});
-export type Block = z.output<typeof blockSchema>;
-
-export const callSchema = z.strictObject({
-  tool: z.string().max(200).describe("A typed tool's id or name"),
-  version: z.int().positive().max(1e9).optional().describe("By default, the live one"),
-  arguments: jsonObjectSchema.default({}),
-  draft: z.string().max(64).optional().describe("Tests the draft, which must have this content hash"),
-});
-export type Call = z.output<typeof callSchema>;
-
-const buildSchema = z.strictObject({ tool: z.string().max(200), draft: z.string().max(64) });
-export type Build = z.output<typeof buildSchema>;
-
-/** An upload that need not be a tool yet. */
-export const uploadSchema = z.strictObject({
-  bundle: z.string().regex(/^[0-9a-f]{64}$/),
-  filename: z.string().max(255),
-  pins: z.array(z.string().regex(/^[a-z0-9][\w.-]*==[\w.+!-]+$/)).max(100),
-  environment_id: tokenSchema.optional().describe("If the pins have been installed"),
-});
-export type Upload = z.output<typeof uploadSchema>;
-
-export const targetSchema = z.strictObject({ name: z.string().max(200), path: z.string().max(4096).optional() });
-export type Target = z.output<typeof targetSchema>;
-
-const inspectSchema = z.strictObject({
-  upload: uploadSchema,
-  targets: z.array(targetSchema).describe("The tools to find, each perhaps in a given file"),
-  example: z.string().optional().describe("A program whose call is checked against the signature"),
-});
-export type Inspect = z.output<typeof inspectSchema>;
-
-/** Where a general tool's function is, and whether a module of the tool's name must be made to offer it. */
-export const entrySchema = z.object({ module: z.string(), function: z.string(), is_aliased: z.boolean() });
-export type Entry = z.output<typeof entrySchema>;
-
-const trialSchema = z.strictObject({
-  upload: uploadSchema,
-  name: z.string().max(200),
-  entry: entrySchema,
-  variables: z.record(z.string(), z.string()),
-});
-export type Trial = z.output<typeof trialSchema>;
-
-export const jobFields = {
-  v: versionSchema,
-  id: tokenSchema.describe("Up to 64 letters, digits, `-` and `_`. In a workspace, one id never makes a second job"),
-  request_id: z.string().max(128).optional().describe("The request that made the job, for the logs"),
-  blocks: z.array(blockSchema).min(1).optional().describe("Code to run, in order"),
-  call: callSchema.optional().describe("A call of a typed tool, in place of `blocks`"),
-  build: buildSchema.optional().describe("Installs a draft's packages and reads its schemas"),
-  inspect: inspectSchema.optional().describe("Reads an upload's source"),
-  trial: trialSchema.optional().describe("Every block that names a tool gets this upload instead, with no secrets"),
-  label: z.string().max(200).optional().describe("For listing and cancelling jobs together"),
-  limits: z
-    .strictObject({
-      memory_bytes: z
-        .int()
-        .min(32 * MiB)
-        .optional(),
-      output_bytes: z.int().min(KiB).optional(),
-    })
-    .optional()
-    .describe("At most the pool's"),
-  separate_streams: z.boolean().optional().describe("Also gives `stdout` and `stderr` exactly"),
-  cases: z
-    .array(z.strictObject({ stdin: z.string() }))
-    .min(1)
-    .max(1000)
-    .optional()
-    .describe("Runs the blocks once for each"),
-  store: z.boolean().optional().describe("False keeps no code or output: only a caller who waits gets the output"),
-  container: tokenSchema.optional().describe("A container's id: its files and Python variables carry over"),
-  safe_to_repeat: z
-    .boolean()
-    .optional()
-    .describe("It may run again after its executor died, even if it has used the network"),
-  may_repeat: z.boolean().optional().describe("A service sets this if the id is not one that it has just made up"),
-  files: z.array(z.string().max(128)).max(1000).default([]).describe("Ids of files to place in the working folder"),
-  stdin: z.string().default("").describe("The standard input of each block that has none of its own"),
-  timeout_seconds: timeoutSchema.default(DEFAULT_TIMEOUT_SECONDS).describe("For each block"),
-  total_timeout_seconds: timeoutSchema.default(DEFAULT_TOTAL_TIMEOUT_SECONDS).describe("For all blocks"),
-  stream_output: z.boolean().default(false).describe("Publish `output` events while the job runs"),
-};
-
-interface Combination {
-  blocks?: unknown;
-  cases?: unknown;
-  container?: unknown;
-  files: unknown[];
-  stdin: string;
-  limits?: { memory_bytes?: unknown } | undefined;
+/** Runs blocks of code in order, in a fresh sandbox or in a container. */
+export interface BlocksJob extends Common, Pick<JobMessage, "files" | "stdin" | "container" | "trial"> {
+  kind: "blocks";
+  blocks: Block[];
 }
 
-/** A field that this kind of job could only ignore is refused. */
-export function checkCombination(
-  { blocks, cases, container, files, stdin, limits }: Combination,
-  context: z.RefinementCtx,
-): void {
-  const forBlocks = { cases, container, files: files.length > 0, stdin };
-  for (const [name, isGiven] of Object.entries(forBlocks)) {
-    if (isGiven && !blocks) context.addIssue({ code: "custom", path: [name], message: "goes only with `blocks`" });
-  }
-  if (cases && stdin) context.addIssue({ code: "custom", path: ["stdin"], message: "is given by each of the `cases`" });
-  if (container && (cases || limits?.memory_bytes))
-    context.addIssue("a job in a container can have no `cases` or memory limit of its own");
+/** Runs the same blocks once for each case, each time in a fresh sandbox. */
+export interface CasesJob extends Common, Pick<JobMessage, "files" | "trial"> {
+  kind: "cases";
+  blocks: Block[];
+  cases: NonNullable<JobMessage["cases"]>;
 }
 
-export const jobSchema = z
-  .strictObject(jobFields)
-  .refine(({ blocks, call, build, inspect }) => [blocks, call, build, inspect].filter(Boolean).length === 1, {
-    error: "must have either `blocks` or `call`",
-  })
-  .superRefine(checkCombination);
-export type Job = z.output<typeof jobSchema>;
-export type JobInput = z.input<typeof jobSchema>;
-
-/** A job with the defaults, and a new id unless it has one. */
-export function newJob(fields: { [Field in keyof Job]?: Job[Field] | undefined }): Job {
-  return {
-    ...fields,
-    v: SCHEMA_VERSION,
-    id: fields.id ?? newJobId(),
-    files: fields.files ?? [],
-    stdin: fields.stdin ?? "",
-    timeout_seconds: fields.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
-    total_timeout_seconds: fields.total_timeout_seconds ?? DEFAULT_TOTAL_TIMEOUT_SECONDS,
-    stream_output: fields.stream_output ?? false,
-  };
+/** Calls a typed tool. */
+export interface CallJob extends Common {
+  kind: "call";
+  call: Call;
 }
 
-/** JSON as a job is written in it; undefined if the text is not JSON. */
-export function parseJob(text: string): unknown {
-  try {
-    const body = JSON.parse(text);
-    // A tool's arguments must keep every digit; the job's other numbers are ordinary ones.
-    if (body?.call?.arguments && mayBeInexact(text))
-      body.call.arguments = (parseExact(text) as typeof body).call.arguments;
-    return body;
-  } catch {
-    return undefined;
-  }
+/** Installs the packages of a typed tool's draft, and reads its schemas. */
+export interface BuildJob extends Common {
+  kind: "build";
+  build: Build;
 }
 
-/** What can be read from any message in the queue, however malformed. */
-export interface Envelope {
-  id: string;
-  label: string | undefined;
-  may_repeat: boolean;
-  container: string | undefined;
-  isPrivate: boolean;
-  /** Names the object that holds a job that is too large for a message. */
-  stored: string | undefined;
-  body: unknown;
-  /** Why the message was not parsed, if it holds too much or is nested too deep. */
-  excess: string | undefined;
+/** Reads the source of an upload, to find the general tools in it. */
+export interface InspectJob extends Common {
+  kind: "inspect";
+  inspect: Inspect;
 }
 
-/** All that is read of a message that is out of bounds. */
-const LEADING_ID = /^\s*\{\s*(?:"v"\s*:\s*\d+\s*,\s*)?"id"\s*:\s*"(?<id>[\w-]+)"/;
-
-function excessOf(text: string): string | undefined {
-  try {
-    countValues(text, "it");
-    return undefined;
-  } catch (error) {
-    return (error as Error).message;
-  }
-}
-
-export function envelopeOf(text: string, sequence: number): Envelope {
-  const excess = excessOf(text);
-  const body = excess ? LEADING_ID.exec(text)?.groups : parseJob(text);
-  const { id, label, may_repeat, container, store, stored } = (body ?? {}) as Record<string, unknown>;
-  return {
-    // A message without a usable id still gets a result, under a name that an operator can trace.
-    id: isToken(id) ? id : `malformed-${sequence}`,
-    label: typeof label === "string" ? label.slice(0, 200) : undefined,
-    may_repeat: may_repeat === true,
-    container: isToken(container) ? container : undefined,
-    isPrivate: store === false,
-    stored: isToken(stored) ? stored : undefined,
-    body,
-    excess,
-  };
-}
+export type Job = BlocksJob | CasesJob | CallJob | BuildJob | InspectJob;
 
 /** Who sent a job and where. It is read from the subject, which NATS permissions guard, never from the body. */
 export interface JobOrigin {
   pool: string;
   workspace: string;
   keyId: string;
+}
+
+type Optional<Fields> = { [Name in keyof Fields]?: Fields[Name] | undefined };
+type Defaulted = "v" | "id" | "files" | "stdin" | "timeout_seconds" | "total_timeout_seconds" | "stream_output";
+
+/** What a service must say to make a job. It may leave out the fields that have defaults. */
+export type NewJob<Kind = Job> = Kind extends Job
+  ? Omit<Kind, Defaulted> & Optional<Pick<Kind, Defaulted & keyof Kind>>
+  : never;
+
+/** Makes one of a service's own jobs, with a new id unless it is given one. */
+export function newJob<Kind extends Job["kind"]>(fields: NewJob & { kind: Kind }): Job & { kind: Kind } {
+  return toJob(fields) as Job & { kind: Kind };
+}
+
+/** Tells the kind of a message or a request that its schema has accepted, and fills in the defaults. */
+export function toJob(message: Optional<JobMessage>): Job {
+  const { blocks, cases, call, build, inspect, files = [], stdin = "", container, trial, ...given } = message;
+  const common: Common = {
+    ...given,
+    v: given.v ?? SCHEMA_VERSION,
+    id: given.id ?? newJobId(),
+    timeout_seconds: given.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
+    total_timeout_seconds: given.total_timeout_seconds ?? DEFAULT_TOTAL_TIMEOUT_SECONDS,
+    stream_output: given.stream_output ?? false,
+  };
+  if (call) return { ...common, kind: "call", call };
+  if (build) return { ...common, kind: "build", build };
+  if (inspect) return { ...common, kind: "inspect", inspect };
+  if (!blocks) throw new TypeError("a job has nothing to run");
+  if (cases) return { ...common, kind: "cases", blocks, cases, files, trial };
+  return { ...common, kind: "blocks", blocks, files, stdin, container, trial };
+}
+
+/** The job's message, for the queue and for `job_json`. It shows every default, whatever the kind. */
+export function jobToJson({ kind: _, v, id, ...fields }: Job): string {
+  return JSON.stringify({ v, id, files: [], stdin: "", ...fields });
+}
+
+export function hasBlocks(job: Job): job is BlocksJob | CasesJob {
+  return job.kind === "blocks" || job.kind === "cases";
+}
+
+export function containerOf(job: Job): string | undefined {
+  return job.kind === "blocks" ? job.container : undefined;
 }

@@ -1,7 +1,7 @@
 /** A service checks these before it queues a job, and an executor for jobs that were published straight to NATS. */
 import { ToolyardError } from "@toolyard/errors";
 import { formatBytes } from "@toolyard/settings";
-import type { Job } from "./job.ts";
+import { hasBlocks, type Job } from "./job.ts";
 
 export function requireLimitsWithin({ limits }: Job, ofPool: { memory_bytes: number; output_bytes: number }): void {
   for (const name of ["memory_bytes", "output_bytes"] as const) {
@@ -12,8 +12,8 @@ export function requireLimitsWithin({ limits }: Job, ofPool: { memory_bytes: num
   }
 }
 
-export function requireBlocksWithin({ blocks }: Job, maxBlocks: number): void {
-  if ((blocks?.length ?? 0) <= maxBlocks) return;
+export function requireBlocksWithin(job: Job, maxBlocks: number): void {
+  if (!hasBlocks(job) || job.blocks.length <= maxBlocks) return;
   const message = `The job has more than ${maxBlocks} blocks (TOOLYARD_MAX_BLOCKS).`;
   throw new ToolyardError("too_large", message, { param: "blocks" });
 }

@@ -39,7 +39,7 @@ export async function analyse(
   inspect: Inspect,
   signal?: AbortSignal,
 ): Promise<Analysis> {
-  const result = await jobs.run(origin, newJob({ inspect }), { signal });
+  const result = await jobs.run(origin, newJob({ kind: "inspect", inspect }), { signal });
   throwIfUnfinished(result);
   const { output: log, returned } = result.transcript;
   if (!returned?.problem) return analysisSchema.parse(JSON.parse(returned?.value_json ?? ""));

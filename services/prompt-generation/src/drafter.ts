@@ -87,6 +87,7 @@ export class Drafter {
     const required = tool.variables.filter((it) => it.is_required && /^[A-Za-z]\w*$/.test(it.name));
     const variables = Object.fromEntries(required.map(({ name }) => [name, "1"]));
     const job = newJob({
+      kind: "blocks",
       blocks: [{ language: "python", code, execute: true, tool: target.name }],
       trial: { upload, name: target.name, entry: tool.entry, variables },
       timeout_seconds: EXAMPLE_TIMEOUT_SECONDS,

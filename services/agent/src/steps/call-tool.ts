@@ -22,7 +22,7 @@ export async function callTool(
     keyId: caller.id,
     pool: tool.pool || pool || jobs.presence.defaultPool(caller.workspace),
   };
-  const job = newJob({ ...fields, call: { tool: tool.id, version: tool.version, arguments: given } });
+  const job = newJob({ ...fields, kind: "call", call: { tool: tool.id, version: tool.version, arguments: given } });
   const result = await jobs.run(origin, job, { signal });
   // A job that was refused or lost has ended for good, so it is this step's result.
   if (result.exit_code === null) {

@@ -10,6 +10,7 @@ export async function runBlocks(
 ): Promise<StepOutcome> {
   const { request_id, timeout_seconds, total_timeout_seconds } = order;
   const job = newJob({
+    kind: "blocks",
     request_id,
     blocks,
     files: files?.ids,

@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { type Job, type JobOrigin, pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
+import { type BlocksJob, type JobOrigin, pathOfFile, requireDistinctPaths } from "@toolyard/jobs";
 import type { RegistryClient } from "@toolyard/rpc";
 import { formatBytes } from "@toolyard/settings";
 import { objectKeys } from "@toolyard/store";
@@ -14,7 +14,7 @@ export interface InputFile {
 export async function findInputFiles(
   registry: RegistryClient,
   { workspace, keyId }: JobOrigin,
-  { files: fileIds, blocks = [] }: Job,
+  { files: fileIds, blocks }: Pick<BlocksJob, "files" | "blocks">,
   folderBytes: number,
 ): Promise<InputFile[]> {
   if (fileIds.length === 0) return [];

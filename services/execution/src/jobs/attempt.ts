@@ -41,9 +41,8 @@ export function stopReason({ aborted, reason }: AbortSignal): StopReason | undef
   return reason === "handed_back" || reason === "container_deleted" ? reason : "cancelled";
 }
 
-/** One attempt at one job. */
+/** What one attempt at a job works with, whatever the job's kind. */
 export interface Attempt extends Run {
-  job: Job;
   origin: JobOrigin;
   /** By `performance.now()`. */
   startedAt: number;

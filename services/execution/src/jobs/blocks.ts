@@ -1,4 +1,4 @@
-import type { Block, BlockResult } from "@toolyard/jobs";
+import type { BlockResult, BlocksJob } from "@toolyard/jobs";
 import { importedNames, type Sandbox, type Selection } from "@toolyard/sandbox";
 import { JobSandbox } from "../commands/job-sandbox.ts";
 import { transferFiles, wholeFolder } from "../commands/transfer.ts";
@@ -21,6 +21,7 @@ const FILES_LOST: Verdict = { exitCode: 1, limit: null, note: "The sandbox ended
 export class BlocksRun {
   readonly #dependencies: Dependencies;
   readonly #attempt: Attempt;
+  readonly #job: BlocksJob;
   readonly #selection: Selection;
   readonly #blocks: BlockResult[] = [];
   readonly #tools = new Map<Step, GeneralTool>();
@@ -29,10 +30,11 @@ export class BlocksRun {
   readonly #returnsBlocks: boolean;
   #secrets: Secrets | undefined;
 
-  constructor(dependencies: Dependencies, attempt: Attempt, { isFirstCase = true } = {}) {
-    const { job, budget, container } = attempt;
+  constructor(dependencies: Dependencies, attempt: Attempt, job: BlocksJob, { isFirstCase = true } = {}) {
+    const { budget, container } = attempt;
     this.#dependencies = dependencies;
     this.#attempt = attempt;
+    this.#job = job;
     this.#shown = new Shown(budget);
     // Named blocks are the job's code, which a private job must not leave behind, and are the same in every case.
     this.#returnsBlocks = isFirstCase && job.store !== false;
@@ -45,12 +47,12 @@ export class BlocksRun {
     };
   }
 
-  async run(blocks: Block[]): Promise<Outcome> {
-    const { job, origin, output, signal, container, limits } = this.#attempt;
-    const steps = planSteps(blocks, container?.blocksRun);
+  async run(): Promise<Outcome> {
+    const { origin, output, signal, container, limits } = this.#attempt;
+    const steps = planSteps(this.#job.blocks, container?.blocksRun);
     const runs = steps.filter((step) => step.action === "run");
     await this.#openTools(runs);
-    const inputs = await findInputFiles(this.#dependencies.registry, origin, job, limits.folderBytes);
+    const inputs = await findInputFiles(this.#dependencies.registry, origin, this.#job, limits.folderBytes);
     // A job's only block needs no second sandbox for its tool, unless the first is kept.
     const soleTool = runs.length === 1 && !container ? this.#tools.get(runs[0] as Step) : undefined;
     using shared = await this.#openShared(steps, soleTool, inputs);
@@ -78,10 +80,10 @@ export class BlocksRun {
 
   /** Before anything runs, so that a tool that is unknown or forbidden refuses the whole job. */
   async #openTools(runs: RunStep[]): Promise<void> {
-    const { job, origin, output } = this.#attempt;
+    const { origin, output } = this.#attempt;
     const { tools, bytecode } = this.#dependencies;
     for (const step of runs) {
-      if (step.tool) this.#tools.set(step, await openGeneralTool(tools, bytecode, origin, step.tool, job.trial));
+      if (step.tool) this.#tools.set(step, await openGeneralTool(tools, bytecode, origin, step.tool, this.#job.trial));
     }
     const [first, ...others] = new Set(this.#tools.values().map(({ secrets }) => secrets));
     this.#secrets =
@@ -148,8 +150,8 @@ export class BlocksRun {
   }
 
   async #runBlock(step: RunStep, sandbox: JobSandbox, isLast: boolean): Promise<Verdict> {
-    const { job, output, container, startedAt } = this.#attempt;
-    const time = timeLimit(job, startedAt);
+    const { output, container, startedAt } = this.#attempt;
+    const time = timeLimit(this.#job, startedAt);
     if (time.leftMs <= 0) return timeoutVerdict(time);
     const tool = this.#tools.get(step);
     const grant = container?.grant ?? this.#dependencies.poolGrant;
@@ -159,7 +161,7 @@ export class BlocksRun {
       { ...commandOf(step, tool?.roots), variables },
       {
         time,
-        stdin: step.stdin ?? job.stdin,
+        stdin: step.stdin ?? this.#job.stdin,
         grantee: tool ? toolGrant(tool) : grant,
         kernel: tool ? undefined : container?.kernel,
         onShown: (bytes) => this.#shown.add(bytes),
@@ -187,10 +189,10 @@ export class BlocksRun {
   }
 
   async #collect(shared: JobSandbox, lastVerdict: Verdict): Promise<Outcome> {
-    const { job, output, produced, container, budget } = this.#attempt;
+    const { output, produced, container, budget } = this.#attempt;
     const unreturned = new Set(this.#returnsBlocks ? [] : this.#written.values().map(({ path }) => path));
     const leftInSandbox = await (container
-      ? container.files.save(shared, job.id, produced, unreturned)
+      ? container.files.save(shared, this.#job.id, produced, unreturned)
       : shared.collect(this.#selection, ({ path, kind }, content) =>
           kind === "removed" ? produced.noteRemoved(path) : produced.add(path, content),
         ));

@@ -1,5 +1,5 @@
 import { parseExact } from "@toolyard/exact-json";
-import type { Build } from "@toolyard/jobs";
+import type { BuildJob } from "@toolyard/jobs";
 import { ownTimeLimit } from "../commands/verdicts.ts";
 import { BuildFailure, type BuiltEnvironment, buildEnvironment } from "../environments/build-environment.ts";
 import { type Attempt, CANCELLED, type Dependencies, type Outcome } from "./attempt.ts";
@@ -9,7 +9,7 @@ import { failedWith, runTask, type Task, type TaskSubject } from "./task.ts";
 export const BUILD_TASK_TIME = ownTimeLimit(120);
 
 /** Installs a draft's pins, unless that has been done, then imports the tool in a sandbox and reads its schemas. */
-export async function buildTool(dependencies: Dependencies, attempt: Attempt, build: Build): Promise<Outcome> {
+export async function buildTool(dependencies: Dependencies, attempt: Attempt, { build }: BuildJob): Promise<Outcome> {
   const tool = await dependencies.tools.openTyped(attempt.origin, { tool: build.tool, draft_hash: build.draft });
   const input = JSON.stringify(tool.import_probes);
   return installThenRun(dependencies, attempt, tool, { name: "introspect", input, time: BUILD_TASK_TIME });

@@ -1,6 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, mergeObjects, parseExact } from "@toolyard/exact-json";
-import type { Call } from "@toolyard/jobs";
+import type { CallJob } from "@toolyard/jobs";
 import { WORKING_FOLDER } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
 import { timeLimit } from "../commands/verdicts.ts";
@@ -10,7 +10,8 @@ import { failedWith, runTask } from "./task.ts";
 /** The guest's tool_module.py looks here. */
 const BYTECODE_FILE = "/tmp/.tool.pyc";
 
-export async function callTool(dependencies: Dependencies, attempt: Attempt, call: Call): Promise<Outcome> {
+export async function callTool(dependencies: Dependencies, attempt: Attempt, job: CallJob): Promise<Outcome> {
+  const { call } = job;
   const { settings, tools } = dependencies;
   const query = { tool: call.tool, version: call.version, draft_hash: call.draft };
   const tool = await tools.openTyped(attempt.origin, query);
@@ -23,8 +24,8 @@ export async function callTool(dependencies: Dependencies, attempt: Attempt, cal
     const message = `The arguments are larger than the limit of ${formatBytes(settings.TOOLYARD_TOOL_INPUT_BYTES)}.`;
     return failedWith(tool, { kind: "limit", message });
   }
-  const timeout_seconds = Math.min(settings.TOOLYARD_TOOL_TIMEOUT_SECONDS, attempt.job.timeout_seconds);
-  const time = timeLimit({ ...attempt.job, timeout_seconds }, attempt.startedAt);
+  const timeout_seconds = Math.min(settings.TOOLYARD_TOOL_TIMEOUT_SECONDS, job.timeout_seconds);
+  const time = timeLimit({ ...job, timeout_seconds }, attempt.startedAt);
   // The compiler would believe a coding line, though the source is UTF-8 whatever that says.
   const source = new Map(
     tool.code.subarray(0, 400).includes("coding") ? [] : [[`${WORKING_FOLDER}/tool.py`, tool.code]],

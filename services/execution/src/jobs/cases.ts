@@ -1,4 +1,4 @@
-import type { Block, CaseResult } from "@toolyard/jobs";
+import type { BlocksJob, CaseResult, CasesJob } from "@toolyard/jobs";
 import { KiB } from "@toolyard/settings";
 import { type TimeLimit, timeLimit, timeoutVerdict } from "../commands/verdicts.ts";
 import { Transcription } from "../output/transcription.ts";
@@ -9,13 +9,9 @@ import { BlocksRun } from "./blocks.ts";
 const USUAL_OUTPUT_BYTES = 16 * KiB;
 
 /** Runs the blocks once for each case, each time in a fresh sandbox. The job ends as its first failed case does. */
-export async function runCases(
-  dependencies: Dependencies,
-  attempt: Attempt,
-  blocks: Block[],
-  cases: { stdin: string }[],
-): Promise<Outcome> {
-  const limitBytes = outputLimit(dependencies.settings, attempt.job);
+export async function runCases(dependencies: Dependencies, attempt: Attempt, job: CasesJob): Promise<Outcome> {
+  const { cases, ...shared } = job;
+  const limitBytes = outputLimit(dependencies.settings, job);
   // Half of its equal share is kept for each case, so that the first ones cannot leave the last without output.
   const keptBytes = Math.floor(limitBytes / cases.length / 2);
   let leftBytes = limitBytes;
@@ -25,13 +21,15 @@ export async function runCases(
     using resources = new DisposableStack();
     const leftCases = cases.length - index;
     const spareBytes = Math.min(leftBytes - (leftCases - 1) * keptBytes, USUAL_OUTPUT_BYTES);
-    const output = new Transcription(Math.max(Math.floor(leftBytes / leftCases), spareBytes), attempt.job);
-    const own = { ...attempt, job: { ...attempt.job, stdin }, output, resources };
-    const time = timeLimit(attempt.job, attempt.startedAt);
+    const output = new Transcription(Math.max(Math.floor(leftBytes / leftCases), spareBytes), job);
+    const caseJob: BlocksJob = { ...shared, kind: "blocks", stdin };
+    const time = timeLimit(job, attempt.startedAt);
     const outcome =
       time.leftMs <= 0
         ? timedOut(time, output)
-        : await new BlocksRun(dependencies, own, { isFirstCase: index === 0 }).run(blocks);
+        : await new BlocksRun(dependencies, { ...attempt, output, resources }, caseJob, {
+            isFirstCase: index === 0,
+          }).run();
     const { status, exit_code, files } = outcome;
     tools ??= outcome.tools;
     results.push({ status, exit_code, blocks: outcome.blocks, files, results: outcome.results, ...output.finish() });

@@ -1,13 +1,13 @@
-import type { Inspect } from "@toolyard/jobs";
+import type { InspectJob } from "@toolyard/jobs";
 import { stemOf } from "@toolyard/sources";
 import { NO_SECRETS, placed } from "../tools/general.ts";
 import type { Attempt, Dependencies, Outcome } from "./attempt.ts";
 import { BUILD_TASK_TIME, installThenRun } from "./build.ts";
 
 /** Installs an upload's pins, unless that has been done, then reads its source in a sandbox. */
-export async function inspectUpload(dependencies: Dependencies, attempt: Attempt, inspect: Inspect): Promise<Outcome> {
+export async function inspectUpload(dependencies: Dependencies, attempt: Attempt, job: InspectJob): Promise<Outcome> {
   const { origin } = attempt;
-  const { upload, targets, example } = inspect;
+  const { upload, targets, example } = job.inspect;
   await dependencies.tools.requireScope(origin, "configure");
   const { files, roots } = placed(await dependencies.tools.uploadedCode(origin, upload));
   const { pins, environment_id = "" } = upload;

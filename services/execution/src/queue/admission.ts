@@ -1,12 +1,14 @@
 import { ToolyardError } from "@toolyard/errors";
 import {
   type Envelope,
+  hasBlocks,
   type Job,
   type JobOrigin,
-  jobSchema,
+  jobMessageSchema,
   parseJob,
   requireBlocksWithin,
   requireLimitsWithin,
+  toJob,
 } from "@toolyard/jobs";
 import { safeParseBounded } from "@toolyard/jobs/json-bounds";
 import { objectKeys } from "@toolyard/store";
@@ -33,14 +35,15 @@ export async function admit(
     origin.isChecked && envelope.stored ? await store.get(objectKeys.job(workspace, envelope.stored)) : undefined;
   const body = stored ? parseJob(stored.toString()) : envelope.body;
   if (body === undefined) throw new MalformedJob("it is not JSON");
-  const { data: job, issues } = safeParseBounded(jobSchema, body);
+  const { data: message, issues } = safeParseBounded(jobMessageSchema, body);
   if (issues) throw new MalformedJob(z.prettifyError({ issues }));
+  const job = toJob(message);
 
   if (settings.TOOLYARD_POOL_WORKSPACES?.includes(workspace) === false) {
     throw new ToolyardError("forbidden", `This workspace may not use the pool "${pool}".`);
   }
   // Tools check their own callers.
-  if (!origin.isChecked && job.blocks) await tools.requireScope(origin, "execute");
+  if (!origin.isChecked && hasBlocks(job)) await tools.requireScope(origin, "execute");
   requireBlocksWithin(job, settings.TOOLYARD_MAX_BLOCKS);
   requireLimitsWithin(job, {
     memory_bytes: settings.TOOLYARD_JOB_MEMORY_BYTES,

@@ -8,6 +8,7 @@ import {
   isStreamFull,
   type Job,
   type JobResult,
+  jobToJson,
   networkClaimOf,
   originOfJobSubject,
   producedFileId,
@@ -213,7 +214,6 @@ export class Delivery {
     );
     const { signal } = this.#stop;
     const attempt = {
-      job,
       origin,
       output,
       network,
@@ -227,7 +227,7 @@ export class Delivery {
     };
     const blocksBefore = container?.blocksRun;
     try {
-      const outcome = await runJob(this.#context, attempt);
+      const outcome = await runJob(this.#context, attempt, job);
       if (outcome.status === "cancelled" && signal.reason === HANDED_BACK) throw HANDED_BACK;
       return {
         ...this.#result(outcome, output.finish(), startedAt),
@@ -292,7 +292,7 @@ export class Delivery {
       is_private: is_private || undefined,
       transcript: {
         ...written,
-        job_json: this.#job && !is_private ? JSON.stringify(this.#job) : null,
+        job_json: this.#job && !is_private ? jobToJson(this.#job) : null,
         returned,
         results,
         cases,

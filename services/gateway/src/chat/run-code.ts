@@ -27,6 +27,7 @@ export async function runCode(
   }
 
   const job = newJob({
+    kind: "blocks",
     request_id,
     blocks: found.blocks,
     files,

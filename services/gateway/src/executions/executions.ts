@@ -7,11 +7,11 @@ import {
   isPending,
   type Job,
   type JobOrigin,
-  newJob,
   type PendingJob,
   type Reserve,
   sendInParts,
   toExecution,
+  toJob,
   type WatchOptions,
 } from "@toolyard/jobs";
 import { type Caller, seesOthersJobs } from "@toolyard/rpc";
@@ -56,7 +56,7 @@ export class Executions {
     // Before the checks, since the first job's files, tool or container may be gone by now.
     const known = id && (await this.#findEarlier(id));
     if (known) return this.#follow(known, following);
-    const job = newJob({ ...fields, id, may_repeat: id ? true : undefined, stream_output: true });
+    const job = toJob({ ...fields, id, may_repeat: id ? true : undefined, stream_output: true });
     const origin = await preflight(this.#gateway, this.#caller, job, pool);
     const queued = {
       id: job.id,

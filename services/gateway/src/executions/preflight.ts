@@ -1,4 +1,12 @@
-import { DEFAULT_POOL, type Job, type JobOrigin, requireBlocksWithin, requireRunning } from "@toolyard/jobs";
+import {
+  containerOf,
+  DEFAULT_POOL,
+  hasBlocks,
+  type Job,
+  type JobOrigin,
+  requireBlocksWithin,
+  requireRunning,
+} from "@toolyard/jobs";
 import { type Caller, requireScope } from "@toolyard/rpc";
 import { generalToolQuery } from "@toolyard/tools";
 import type { Gateway } from "../gateway.ts";
@@ -14,16 +22,17 @@ export async function preflight(
   asked?: string | null,
 ): Promise<JobOrigin> {
   const { workspace, id: key_id } = caller;
-  requireScope(caller, [job.call ? "chat" : "execute"]);
+  requireScope(caller, [job.kind === "call" ? "chat" : "execute"]);
   requireBlocksWithin(job, settings.TOOLYARD_MAX_BLOCKS);
-  if (job.files.length > 0) await registry.files.GetFiles({ workspace, key_id, ids: job.files });
+  if (hasBlocks(job) && job.files.length > 0) await registry.files.GetFiles({ workspace, key_id, ids: job.files });
   let pool = asked ?? undefined;
-  if (job.container) {
-    const container = await containers.get({ workspace, key_id, tool: job.container });
+  const containerId = containerOf(job);
+  if (containerId) {
+    const container = await containers.get({ workspace, key_id, tool: containerId });
     requireRunning(container, asked);
     pool = container.pool;
   }
-  if (job.call) {
+  if (job.kind === "call") {
     const tool = await tools.get({
       workspace,
       key_id,
@@ -35,11 +44,12 @@ export async function preflight(
     job.call = { ...job.call, tool: tool.id, version: tool.version };
     pool ??= tool.pool || undefined;
   }
-  for (const { tool, execute } of job.blocks ?? []) {
+  const blocks = hasBlocks(job) ? job.blocks : [];
+  for (const { tool, execute } of blocks) {
     const resolved = tool && execute ? await tools.get({ workspace, key_id, ...generalToolQuery(tool) }) : undefined;
     pool ??= resolved?.pool || undefined;
   }
   // A tool that is tied to no pool may run in any, and some ways of calling it cannot name one.
-  if (job.call || job.blocks?.some(({ tool }) => tool)) pool ??= jobs.presence.defaultPool(workspace);
+  if (job.kind === "call" || blocks.some(({ tool }) => tool)) pool ??= jobs.presence.defaultPool(workspace);
   return { pool: pool ?? DEFAULT_POOL, workspace, keyId: key_id };
 }

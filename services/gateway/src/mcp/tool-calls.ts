@@ -2,7 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { clip } from "@toolyard/agents";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
-import { type Entry, type Job, type JobResult, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
+import { type Entry, type JobResult, type NewJob, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
 import type { ResolvedTool } from "@toolyard/rpc";
 import { toRunResult } from "@toolyard/tools";
 import type { FastifyRequest } from "fastify";
@@ -39,25 +39,35 @@ export async function callTool(
     name === RUN_CODE
       ? undefined
       : await gateway.tools.get({ workspace: caller.workspace, key_id: caller.id, tool: name });
-  const run = (fields: Partial<Job>, asCaller = caller): Promise<JobResult> =>
+  const run = (fields: NewJob, asCaller = caller): Promise<JobResult> =>
     runForRequest(
       gateway,
       { caller: asCaller, exchange: request.exchange },
       newJob({ request_id: request.id, ...fields }),
       // MCP's clients cannot name a pool.
-      { pool: tool || fields.container ? undefined : gateway.jobs.presence.defaultPool(caller.workspace) },
+      {
+        pool:
+          tool || (fields.kind === "blocks" && fields.container)
+            ? undefined
+            : gateway.jobs.presence.defaultPool(caller.workspace),
+      },
     );
   try {
     if (!tool) {
       const { files, container, timeout_seconds, ...block } = parseInput(runCodeSchema, given);
-      return fromBlocks(await run({ blocks: [{ ...block, execute: true }], files, container, timeout_seconds }));
+      return fromBlocks(
+        await run({ kind: "blocks", blocks: [{ ...block, execute: true }], files, container, timeout_seconds }),
+      );
     }
     if (tool.tool_type === "code")
-      return fromCall(tool, await run({ call: { tool: tool.id, version: tool.version, arguments: given } }));
+      return fromCall(
+        tool,
+        await run({ kind: "call", call: { tool: tool.id, version: tool.version, arguments: given } }),
+      );
     const { files, ...call } = parseInput(generalCallSchema, given);
     const stdin = JSON.stringify({ ...(JSON.parse(tool.entry_json) as Entry), ...call });
     const block = { language: "python", code: CALL_FUNCTION, execute: true, tool: `${tool.id}@${tool.version}`, stdin };
-    return fromBlocks(await run({ blocks: [block], files }, { ...caller, scopes: ["execute"] }));
+    return fromBlocks(await run({ kind: "blocks", blocks: [block], files }, { ...caller, scopes: ["execute"] }));
   } catch (error) {
     if (!(error instanceof ToolyardError) || httpStatusByCode[error.code] >= 500) throw error;
     return { isError: true, content: [{ type: "text", text: error.message }] };

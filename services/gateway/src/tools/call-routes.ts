@@ -34,6 +34,7 @@ export function callRoutes(app: App, gateway: Gateway): void {
     async (request, reply) => {
       const { params, body } = request;
       const job = newJob({
+        kind: "call",
         request_id: request.id,
         call: { tool: params.id, version: body.version ?? undefined, arguments: body.arguments },
       });

@@ -35,7 +35,12 @@ export async function buildTool(
   const { tools, objects, jobs } = registry;
   const { _id, draft, pool } = requireTyped(await tools.get(caller.workspace, id));
   const jobId = asked.job_id || undefined;
-  const job = newJob({ id: jobId, build: { tool: _id, draft: contentHash(draft) }, stream_output: !!jobId });
+  const job = newJob({
+    kind: "build",
+    id: jobId,
+    build: { tool: _id, draft: contentHash(draft) },
+    stream_output: !!jobId,
+  });
   const result = await jobs.run(originOf(registry, caller, pool ?? asked.pool), job);
   throwIfUnfinished(result);
   const { output: log, returned } = result.transcript;
@@ -74,7 +79,7 @@ export async function testTool(
     throw new ToolyardError("build_required", `Build the draft first: POST /v1/agents/tools/${tool._id}/introspect.`);
   }
   const tested = contentHash(tool.draft);
-  const job = newJob({ call: { tool: tool._id, draft: tested, arguments: input } });
+  const job = newJob({ kind: "call", call: { tool: tool._id, draft: tested, arguments: input } });
   const result = toRunResult(await jobs.run(originOf(registry, caller, tool.pool ?? askedPool), job));
   await tools.change(caller.workspace, tool._id, async ({ draft, proven_hash }) => {
     if (contentHash(draft) !== tested) return undefined;

@@ -20,6 +20,21 @@ function expectError({ status, headers, body }, wantedStatus, cause) {
   expect(status).toBe(wantedStatus);
 }
 
+test.for([
+  ["agent", "/v1/files/none", "not_found", undefined],
+  ["agent", "/v1/prompt-drafts/none", "not_found", undefined],
+  ["agent", "/v1/agents/tools/none", "RESOURCE_NOT_FOUND", undefined],
+  ["agent", "/v1/agents/secrets/NONE", "RESOURCE_NOT_FOUND", undefined],
+  ["agent", "/v1/agents/none/calls/none", "RESOURCE_NOT_FOUND", undefined],
+  ["agent", "/api/v1/agents/tool_association/none", "not_found", 404],
+  ["agent", "/api/v1/collections", "not_found", 404],
+  ["tool", "/api/v1/agents/custom_tools", "not_found", 404],
+] as const)("on the %s port, %s answers in its protocol's dialect", async ([port, path, code, statusInBody]) => {
+  const { adminKey, urls } = sharedStack();
+  const { body } = await api(adminKey, urls[port]).get(path);
+  expect([body.error.code, body.code, body.message]).toEqual([code, statusInBody, statusInBody && body.detail]);
+});
+
 test.each([
   ["malformed JSON", '{"model": ', 400, "not valid JSON"],
   ["no body", "", 400, "expected object"],

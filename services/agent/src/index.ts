@@ -4,7 +4,7 @@ import { connectToModel } from "@toolyard/models";
 import { chatTls, connectToRegistry, RpcServer, serveChat } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
 import { containerCache, ToolCache } from "@toolyard/tools";
-import { answerChat } from "./chat/answer.ts";
+import { answerChat } from "./answer.ts";
 import { takeCallStarts } from "./events/call-starts.ts";
 import type { Means } from "./means.ts";
 import type { AgentSettings } from "./settings.ts";

@@ -3,10 +3,10 @@ import type { Logger } from "@toolyard/logging";
 import type { ChatClient, RegistryClient, ResolvedTool } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
 import type { ToolCache } from "@toolyard/tools";
-import type { Traffic } from "./http/traffic.ts";
-import type { KeyCache } from "./keys/key-cache.ts";
+import type { KeyCache } from "./access/key-cache.ts";
 import type { RequestMemory } from "./memory/request-memory.ts";
 import type { GatewaySettings } from "./settings.ts";
+import type { Traffic } from "./traffic.ts";
 
 /** What the routes of all ports share. */
 export interface Gateway {

@@ -7,15 +7,15 @@ import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
 import { containerCache, ToolCache } from "@toolyard/tools";
 import { z } from "zod";
+import { KeyCache } from "./access/key-cache.ts";
 import { serveGrpc } from "./executions/grpc.ts";
 import type { Gateway } from "./gateway.ts";
 import { type App, createApp } from "./http/app.ts";
-import { Traffic } from "./http/traffic.ts";
-import { KeyCache } from "./keys/key-cache.ts";
 import { RequestMemory } from "./memory/request-memory.ts";
 import { openPorts, type Port } from "./ports.ts";
 import { addRoutes } from "./routes.ts";
 import type { GatewaySettings } from "./settings.ts";
+import { Traffic } from "./traffic.ts";
 
 export { describeApi } from "./routes.ts";
 export { type GatewaySettings, gatewaySettings } from "./settings.ts";

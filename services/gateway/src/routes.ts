@@ -1,7 +1,6 @@
-import { agentRoutes } from "./agents/agent-routes.ts";
-import { conversationRoutes } from "./agents/conversation-routes.ts";
 import { auditRoutes } from "./audit/routes.ts";
 import { chatRoutes } from "./chat/routes.ts";
+import { stepsRoute } from "./chat/steps-route.ts";
 import { consoleRoutes } from "./console/routes.ts";
 import { sessionRoutes } from "./console/session.ts";
 import { containerFileRoutes } from "./containers/file-routes.ts";
@@ -9,33 +8,25 @@ import { containerRoutes } from "./containers/routes.ts";
 import { executionRoutes } from "./executions/routes.ts";
 import { fileRoutes } from "./files/routes.ts";
 import type { Gateway } from "./gateway.ts";
+import { h2ogpteUnknownRoutes } from "./h2ogpte/errors.ts";
 import { h2ogpteRoutes } from "./h2ogpte/routes.ts";
 import { type App, createApp } from "./http/app.ts";
 import { keyRoutes } from "./keys/routes.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
 import { poolRoutes } from "./pools/routes.ts";
 import type { Port } from "./ports.ts";
+import { slngRoutes } from "./slng/routes.ts";
 import { healthRoutes } from "./status/health.ts";
 import { modelRoutes } from "./status/models.ts";
-import { buildRoute } from "./tools/build-route.ts";
-import { callRoutes } from "./tools/call-routes.ts";
-import { draftRoutes } from "./tools/draft-routes.ts";
-import { generalRoutes } from "./tools/general-routes.ts";
-import { versionRoutes } from "./tools/version-routes.ts";
-import { vaultRoutes } from "./vault/routes.ts";
+import { promptRoutes } from "./tools/prompt-routes.ts";
 
 const managementRoutes = [
   sessionRoutes,
   consoleRoutes,
   keyRoutes,
-  draftRoutes,
-  buildRoute,
-  versionRoutes,
-  callRoutes,
-  generalRoutes,
-  vaultRoutes,
-  agentRoutes,
-  conversationRoutes,
+  slngRoutes,
+  promptRoutes,
+  stepsRoute,
   mcpRoutes,
   auditRoutes,
   executionRoutes,
@@ -50,7 +41,8 @@ export async function addRoutes(app: App, gateway: Gateway, port: Port): Promise
   fileRoutes(app, gateway);
   containerRoutes(app, gateway);
   containerFileRoutes(app, gateway);
-  if (port.name === "agent") for (const addManagement of managementRoutes) addManagement(app, gateway);
+  h2ogpteUnknownRoutes(app);
+  if (port.name === "agent") for (const addManagement of managementRoutes) await addManagement(app, gateway);
   await app.ready();
 }
 

@@ -4,13 +4,12 @@ import { countSetting, type SettingsOf, secondsSetting, sharedLimits } from "@to
 import { sourceLimits } from "@toolyard/sources";
 import { storeSettings } from "@toolyard/store";
 import { z } from "zod";
-import { consoleSettings } from "./console/routes.ts";
+import { diskSettings } from "./full-disk.ts";
 import { portSettings } from "./ports.ts";
-import { diskSettings } from "./status/full-disk.ts";
 
 export const gatewaySettings = {
   ...portSettings,
-  ...consoleSettings,
+  TOOLYARD_CONSOLE_FOLDER: z.string().optional().describe("The built console. `toolyard` builds it and sets this"),
   ...diskSettings,
   TOOLYARD_MCP_ORIGINS: z
     .string()

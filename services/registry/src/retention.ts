@@ -4,8 +4,8 @@ import type { Calls } from "./agents/calls.ts";
 import type { Containers } from "./containers/containers.ts";
 import type { FileIndex } from "./files/file-index.ts";
 import type { History } from "./history/history.ts";
-import type { Registry } from "./registry.ts";
 import { RESTORABLE_MS } from "./tools/deletion.ts";
+import type { Registry } from "./tools/registry.ts";
 
 interface Swept extends Pick<Registry, "tools" | "objects" | "outbox"> {
   calls: Calls;

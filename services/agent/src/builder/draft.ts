@@ -4,8 +4,8 @@ import { randomHex } from "@toolyard/jobs";
 import { exampleBlock } from "@toolyard/prompts";
 import { JOB_DEADLINE, type RunResult, type ToolDetail, type ToolType, type UploadOptions } from "@toolyard/tools";
 import type { Chat } from "../chat/chat.ts";
+import { runBlocks } from "../chat/run-blocks.ts";
 import type { StepOutcome } from "../steps/journal.ts";
-import { runBlocks } from "../steps/run-blocks.ts";
 import type { Proposal } from "./proposal.ts";
 
 /** Runs a general tool's test, which proves nothing unless it has called the tool. */

@@ -5,11 +5,11 @@ import { isJsonObject, type JsonObject, parseExact } from "@toolyard/exact-json"
 import { Triggers } from "../events/triggers.ts";
 import type { FunctionCall } from "../model/turn-reader.ts";
 import { callTool } from "../steps/call-tool.ts";
-import { runBlocks } from "../steps/run-blocks.ts";
 import { type GivenTool, overridesOf, Toolbox } from "../tools/toolbox.ts";
 import type { Chat, Conclusion } from "./chat.ts";
 import { codeFeedback, recount, systemPrompt } from "./context.ts";
 import { Prose } from "./prose.ts";
+import { runBlocks } from "./run-blocks.ts";
 
 const MARKED = /^(?:[ \t>]*|```.*)(?:#|\/\/) *execution *: *true/im;
 const MISPLACED = 'Nothing ran. Put the code in a fenced block, with "# execution: true" as the first line inside it.';

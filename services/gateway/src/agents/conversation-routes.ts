@@ -1,4 +1,4 @@
-import { callDetailSchema, callSchema, newCallSchema, stepSchema } from "@toolyard/agents";
+import { callDetailSchema, callSchema, newCallSchema } from "@toolyard/agents";
 import { requireRunning } from "@toolyard/jobs";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -74,19 +74,5 @@ export function conversationRoutes(app: App, { registry: { calls }, containers }
     },
     async ({ caller, params: { id, call_id } }, reply) =>
       relay(reply, await calls.EndCall({ caller, agent: id, call_id })),
-  );
-
-  app.get(
-    "/v1/chat/completions/:id/steps",
-    {
-      config,
-      schema: {
-        operationId: "listSteps",
-        summary: "The steps of an agent chat, also of one that failed",
-        params: z.object({ id: z.string().min(1).max(64) }),
-        response: { 200: z.array(stepSchema) },
-      },
-    },
-    async ({ caller, params }, reply) => relay(reply, await calls.ListSteps({ caller, chat_id: params.id })),
   );
 }

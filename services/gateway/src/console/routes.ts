@@ -1,12 +1,7 @@
 import serveStatic from "@fastify/static";
 import { ToolyardError } from "@toolyard/errors";
-import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
-
-export const consoleSettings = {
-  TOOLYARD_CONSOLE_FOLDER: z.string().optional().describe("The built console. `toolyard` builds it and sets this"),
-};
 
 /** The component library and the editor write their own styles. Frames of produced HTML inherit all this. */
 const POLICY = [

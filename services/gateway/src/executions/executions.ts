@@ -16,8 +16,8 @@ import {
 } from "@toolyard/jobs";
 import { type Caller, seesOthersJobs } from "@toolyard/rpc";
 import type { Gateway } from "../gateway.ts";
+import { preflight } from "../http/preflight.ts";
 import type { Account } from "../memory/request-memory.ts";
-import { preflight } from "./preflight.ts";
 
 export interface Following extends Pick<WatchOptions, "signal" | "onStarted" | "onOutput"> {
   /** After this long, the job is described as it then is. It goes on running. */

@@ -25,12 +25,12 @@ import {
 } from "@toolyard/rpc";
 import type { TlsOptions } from "@toolyard/settings";
 import { protoPath as HEALTH_PROTO, HealthImplementation } from "grpc-health-check";
+import { namingFullDisk } from "../full-disk.ts";
 import type { Gateway } from "../gateway.ts";
 import { drained } from "../http/drained.ts";
 import { admitJson, parseInput } from "../http/validation.ts";
 import { type AdmittedCall, admitCalls } from "../memory/grpc-accounts.ts";
 import type { Account } from "../memory/request-memory.ts";
-import { namingFullDisk } from "../status/full-disk.ts";
 import { Readiness } from "../status/readiness.ts";
 import { Executions, type Following } from "./executions.ts";
 import { decodeWithin, undecoded } from "./protobuf.ts";

@@ -1,8 +1,8 @@
 import { ToolyardError } from "@toolyard/errors";
 import { type KeyRecord, requireScope, type Scope } from "@toolyard/rpc";
 import type { FastifyRequest, RouteOptions } from "fastify";
-import { keyInCookie, requireShownKey } from "../console/session.ts";
-import type { KeyCache } from "../keys/key-cache.ts";
+import { keyInCookie, requireShownKey } from "../access/cookie.ts";
+import type { KeyCache } from "../access/key-cache.ts";
 
 /** Who may call a route: anyone, or a key with at least one of these scopes. */
 export type Access = "public" | readonly Scope[];

@@ -9,11 +9,11 @@ import Fastify, {
   type RawServerDefault,
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import { endWithKey } from "../access/end-with-key.ts";
+import { namingFullDisk } from "../full-disk.ts";
 import type { Gateway } from "../gateway.ts";
-import { endWithKey } from "../keys/end-with-key.ts";
 import { admitRequest, countAnswer } from "../memory/http-accounts.ts";
 import { UNCOUNTED_BYTES } from "../memory/request-memory.ts";
-import { namingFullDisk } from "../status/full-disk.ts";
 import { checkAccess, requireDeclaredAccess } from "./access.ts";
 import { explain, sendError } from "./errors.ts";
 import { serveOpenApi } from "./openapi.ts";

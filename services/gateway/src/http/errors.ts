@@ -1,10 +1,9 @@
 import { type ErrorCode, httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { formatBytes } from "@toolyard/settings";
-import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { inSlngTerms, isSlngRoute, slngCode } from "./slng.ts";
 
-/** Serves both OpenAI's clients, which read `error`, and h2oGPTe's, which read `detail`. */
+/** The body of an error. OpenAI's clients read `error`, and many others read `detail`. */
 export const errorBodySchema = z.object({
   detail: z.string(),
   code: z.int().optional().describe("The status. This and `message` are given under /api/v1"),
@@ -15,10 +14,31 @@ export const errorBodySchema = z.object({
     param: z.string().nullable(),
     code: z.string(),
     request_id: z.string(),
-    log: z.string().optional().describe("A failed build's"),
+    log: z.string().optional().describe("The log of a build that failed"),
     fields: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
   }),
 });
+
+export type ErrorBody = z.input<typeof errorBodySchema>;
+
+/** How a protocol's errors differ from the usual ones. */
+export interface ErrorDialect {
+  /** Replaces an error that this protocol answers with another status or other field paths. */
+  restate?(error: ToolyardError, request: FastifyRequest): ToolyardError;
+  /** Rewrites the usual body into the one that this protocol's clients read. */
+  body?(usual: ErrorBody, error: ToolyardError): ErrorBody;
+}
+
+declare module "fastify" {
+  interface FastifyInstance {
+    errorDialect?: ErrorDialect;
+  }
+}
+
+/** Every route of this Fastify scope, and of the scopes inside it, then answers errors in the dialect. */
+export function useErrorDialect(scope: FastifyInstance, dialect: ErrorDialect): void {
+  scope.decorate("errorDialect", dialect);
+}
 
 const specialTypes: Partial<Record<ErrorCode, string>> = {
   invalid_api_key: "authentication_error",
@@ -32,7 +52,7 @@ const DISCARD_MS = 30_000;
 
 /** Puts Fastify's complaints in words that name the cure, and masks anything unexpected. */
 export function explain(thrown: unknown, request: FastifyRequest): ToolyardError {
-  if (thrown instanceof ToolyardError) return isSlngRoute(request) ? inSlngTerms(thrown, request) : thrown;
+  if (thrown instanceof ToolyardError) return request.server.errorDialect?.restate?.(thrown, request) ?? thrown;
   const { code, statusCode = 500, message } = thrown as FastifyError;
   if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
     const limit = formatBytes(request.routeOptions.bodyLimit);
@@ -50,23 +70,23 @@ export function wrongContentType({ routeOptions, headers }: FastifyRequest): Too
 }
 
 /** Notes the error for the request's log line, and returns what the client is told. */
-export function reportError(request: FastifyRequest, error: ToolyardError): z.input<typeof errorBodySchema> {
+export function reportError(request: FastifyRequest, error: ToolyardError): ErrorBody {
   request.exchange.error = error;
   const { code, message, details } = error;
   const type = specialTypes[code] ?? (httpStatusByCode[code] < 500 ? "invalid_request_error" : "server_error");
-  return {
+  const usual = {
     detail: message,
-    ...(request.url.startsWith("/api/v1/") && { code: httpStatusByCode[code], message }),
     error: {
       message,
       type,
       param: details.param ?? null,
-      code: isSlngRoute(request) ? slngCode(code) : code,
+      code,
       request_id: request.id,
       fields: details.fields,
       log: details.log,
     },
   };
+  return request.server.errorDialect?.body?.(usual, error) ?? usual;
 }
 
 export function sendError(request: FastifyRequest, reply: FastifyReply, error: ToolyardError): void {

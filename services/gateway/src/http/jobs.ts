@@ -1,8 +1,8 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { Job, JobResult, RunOptions } from "@toolyard/jobs";
 import type { FastifyRequest } from "fastify";
-import { preflight } from "../executions/preflight.ts";
 import type { Gateway } from "../gateway.ts";
+import { preflight } from "./preflight.ts";
 
 /** Runs a job for as long as its client waits. */
 export async function runForRequest(

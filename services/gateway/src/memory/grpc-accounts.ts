@@ -8,8 +8,8 @@ import {
 } from "@grpc/grpc-js";
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
-import type { Gateway } from "../gateway.ts";
-import { type Account, STALL_MS, UNCOUNTED_BYTES } from "./request-memory.ts";
+import type { GatewaySettings } from "../settings.ts";
+import { type Account, type RequestMemory, STALL_MS, UNCOUNTED_BYTES } from "./request-memory.ts";
 
 /** gRPC does not tell how far a message has come, so a slow line gets longer than over HTTP. */
 const TRANSFER_MS = 4 * STALL_MS;
@@ -35,7 +35,10 @@ interface Admission {
   explain(thrown: unknown): StatusObject;
 }
 
-export function admitCalls({ memory, settings }: Gateway, admission: Admission): ServerInterceptor {
+export function admitCalls(
+  { memory, settings }: { memory: RequestMemory; settings: GatewaySettings },
+  admission: Admission,
+): ServerInterceptor {
   return ({ path }, call) => {
     if (!path.startsWith(`/${admission.service}/`)) return withSmallMessages(call);
     const ended = new AbortController();

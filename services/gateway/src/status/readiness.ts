@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
+import { DISK_IS_FULL, isDiskFull } from "../full-disk.ts";
 import type { Gateway } from "../gateway.ts";
-import { DISK_IS_FULL, isDiskFull } from "./full-disk.ts";
 
 const PING_PATIENCE_MS = 2000;
 const SILENCE = "The registry, its database or the job queue does not answer.";

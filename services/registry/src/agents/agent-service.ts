@@ -4,16 +4,23 @@ import { ToolyardError } from "@toolyard/errors";
 import { parseExact } from "@toolyard/exact-json";
 import type { Caller, RegistryHandlers } from "@toolyard/rpc";
 import { newEntry } from "../audit/entries.ts";
-import { outboxWith } from "../audit/outbox.ts";
+import { type Outbox, outboxWith } from "../audit/outbox.ts";
 import { requireRevision } from "../database/revisions.ts";
-import { callerOf, document, type Registry } from "../registry.ts";
-import { type AgentDocument, toAgent } from "./agent-store.ts";
+import { callerOf, document } from "../handlers.ts";
+import type { ToolStore } from "../tools/tool-store.ts";
+import { type AgentDocument, type AgentStore, toAgent } from "./agent-store.ts";
 import { pinAttachments } from "./pinning.ts";
 
 type SentFields = AgentFields & { expected_revision?: number };
 
+interface Dependencies {
+  agents: AgentStore;
+  tools: ToolStore;
+  outbox: Outbox;
+}
+
 /** The gateway has checked each request's fields against the schemas in libs/agents. */
-export function agentService({ agents, tools, outbox }: Registry): RegistryHandlers["agents"] {
+export function agentService({ agents, tools, outbox }: Dependencies): RegistryHandlers["agents"] {
   const find = (it: { caller: Caller | null; agent: string }): Promise<AgentDocument> =>
     agents.get(callerOf(it).workspace, it.agent);
 

@@ -5,7 +5,7 @@ import { type Bus, SCHEMA_VERSION, subjects, withTrace } from "@toolyard/jobs";
 import { type Caller, isAdmin, type RegistryHandlers } from "@toolyard/rpc";
 import type { Collection, Db } from "mongodb";
 import { insertMissing, scopedId } from "../database/documents.ts";
-import { callerOf, document } from "../registry.ts";
+import { callerOf, document } from "../handlers.ts";
 import { type AgentStore, toAgent } from "./agent-store.ts";
 
 interface CallDocument {

@@ -1,8 +1,8 @@
 import type { RegistryHandlers } from "@toolyard/rpc";
 import type { Collection, Db, Filter } from "mongodb";
 import { insertMissing } from "../database/documents.ts";
+import { callerOf } from "../handlers.ts";
 import type { FinishedJob } from "../history/result-feed.ts";
-import { callerOf } from "../registry.ts";
 import { type AuditEntry, newEntry, timePrefix } from "./entries.ts";
 import type { Outbox } from "./outbox.ts";
 

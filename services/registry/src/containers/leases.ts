@@ -2,7 +2,7 @@
 import { type Claim, CONTAINER_LEASE_MS, requireRunning } from "@toolyard/jobs";
 import type { RegistryHandlers } from "@toolyard/rpc";
 import type { Collection } from "mongodb";
-import { document } from "../registry.ts";
+import { document } from "../handlers.ts";
 import { activeAt, type ContainerDocument, requireFound, toRecord, WITHOUT_ENTRIES } from "./documents.ts";
 
 export function leaseService(

@@ -3,8 +3,8 @@ import type { Target, Upload } from "@toolyard/jobs";
 import { importableOf } from "@toolyard/prompts";
 import type { Caller } from "@toolyard/rpc";
 import { analyse, type Description } from "@toolyard/tools";
-import type { Registry } from "../registry.ts";
 import type { Built } from "../tools/documents.ts";
+import type { Registry } from "../tools/registry.ts";
 
 export type Reading = { target: Target } & ({ fault: string } | { description: Description; built: Built });
 

@@ -1,7 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
 import { isArchive, readSource } from "@toolyard/sources";
-import type { Registry } from "../registry.ts";
 import type { ToolDocument } from "../tools/documents.ts";
+import type { Registry } from "../tools/registry.ts";
 
 const MOST_NAMED_FILES = 5;
 

@@ -3,13 +3,13 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
 import { isArchive, readSource } from "@toolyard/sources";
 import type { NewTool, ToolChanges } from "@toolyard/tools";
-import type { Registry } from "../registry.ts";
 import { type Content, currentBuild, type ToolDocument } from "../tools/documents.ts";
 import { createTool, type Prepared, restoreDraft, updateTool } from "../tools/drafts.ts";
 import { isPublished } from "../tools/gates.ts";
 import { publishTool } from "../tools/publishing.ts";
+import type { Registry } from "../tools/registry.ts";
+import { checkName, soleTarget } from "../upload-targets.ts";
 import { readUpload, requireUsable } from "./reading.ts";
-import { checkName, soleTarget } from "./targets.ts";
 
 export const PROMPT_NEEDED =
   "A general tool needs a `system_prompt`. An upload can have one drafted, with `generate_prompt`.";

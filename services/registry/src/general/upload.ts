@@ -5,14 +5,14 @@ import type { Caller } from "@toolyard/rpc";
 import { isArchive, readUploadedSource, type Source } from "@toolyard/sources";
 import { pinsSchema, type UploadOptions, type UploadResult } from "@toolyard/tools";
 import { requireRevision } from "../database/revisions.ts";
-import type { Registry } from "../registry.ts";
 import type { ToolDocument } from "../tools/documents.ts";
 import { createTool, updateTool } from "../tools/drafts.ts";
+import type { Registry } from "../tools/registry.ts";
 import { toDetail } from "../tools/views.ts";
+import { checkName, soleTarget, unzippedTargets } from "../upload-targets.ts";
 import { type Reading, readUpload, requireUsable } from "./reading.ts";
 import { requireNoFilesLost } from "./replacing.ts";
 import { PROMPT_NEEDED, published } from "./saving.ts";
-import { checkName, soleTarget, unzippedTargets } from "./targets.ts";
 
 type Usable = ReturnType<typeof requireUsable>;
 

@@ -1,7 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
 import { idOfAnotherKey, isPending, type Results, tokenSchema } from "@toolyard/jobs";
 import { isOperator, type RegistryHandlers, seesOthersJobs } from "@toolyard/rpc";
-import { callerOf, document } from "../registry.ts";
+import { callerOf, document } from "../handlers.ts";
 import type { History, HistoryFilter, JobRecord } from "./history.ts";
 import type { QueueFeed } from "./queue-feed.ts";
 import type { Recorder } from "./result-feed.ts";

@@ -3,7 +3,7 @@ import { ToolyardError } from "@toolyard/errors";
 import { hashKey, type KeyRecord, type RegistryHandlers } from "@toolyard/rpc";
 import type { Outbox } from "../audit/outbox.ts";
 import { toSeconds } from "../database/documents.ts";
-import { callerOf } from "../registry.ts";
+import { callerOf } from "../handlers.ts";
 import type { EndedKeys } from "./ended-keys.ts";
 import { type KeyDocument, type KeyStore, newKeyId } from "./key-store.ts";
 

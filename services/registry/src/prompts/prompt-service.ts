@@ -1,14 +1,27 @@
+import type { JobClient } from "@toolyard/jobs";
 import { promptOutcomeSchema } from "@toolyard/prompts";
 import type { RegistryHandlers } from "@toolyard/rpc";
+import type { SourceLimits } from "@toolyard/sources";
 import { readUploadedSource } from "@toolyard/sources";
 import type { UploadOptions } from "@toolyard/tools";
 import type { Audit } from "../audit/audit.ts";
 import { newEntry } from "../audit/entries.ts";
-import { soleTarget } from "../general/targets.ts";
-import { callerOf, document, type Registry } from "../registry.ts";
-import { isOpen } from "./prompt-drafts.ts";
+import { callerOf, document } from "../handlers.ts";
+import type { StoredObjects } from "../objects/stored-objects.ts";
+import { soleTarget } from "../upload-targets.ts";
+import { isOpen, type PromptDrafts } from "./prompt-drafts.ts";
 
-export function promptService({ prompts, objects, limits, jobs }: Registry, audit: Audit): RegistryHandlers["prompts"] {
+interface Dependencies {
+  prompts: PromptDrafts;
+  objects: StoredObjects;
+  limits: SourceLimits;
+  jobs: JobClient;
+}
+
+export function promptService(
+  { prompts, objects, limits, jobs }: Dependencies,
+  audit: Audit,
+): RegistryHandlers["prompts"] {
   return {
     async CreatePromptDraft(request) {
       const caller = callerOf(request);

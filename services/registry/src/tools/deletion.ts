@@ -1,8 +1,8 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
-import type { Registry } from "../registry.ts";
 import type { ToolDocument } from "./documents.ts";
 import { changeNoted } from "./noted.ts";
+import type { Registry } from "./registry.ts";
 
 export const RESTORABLE_MS = 30 * 24 * 3600 * 1000;
 

@@ -3,13 +3,13 @@ import { ToolyardError } from "@toolyard/errors";
 import { type Caller, ownsOrAdministers } from "@toolyard/rpc";
 import { type NewTool, type ToolChanges, TYPED_STARTER } from "@toolyard/tools";
 import { requireRevision } from "../database/revisions.ts";
-import type { Registry } from "../registry.ts";
 import { type Built, buildHash, type Content, contentHash, type ToolDocument } from "./documents.ts";
 import { checkGates } from "./gates.ts";
 import { grantsAfterEdit } from "./grants.ts";
 import { networkAfter, requireRightToEdit } from "./network.ts";
 import { changeNoted, type Note, toolEntry } from "./noted.ts";
 import { publication } from "./publishing.ts";
+import type { Registry } from "./registry.ts";
 import type { Change } from "./tool-store.ts";
 
 const EMPTY: Content = {

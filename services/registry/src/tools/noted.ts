@@ -1,8 +1,8 @@
 import type { Caller } from "@toolyard/rpc";
 import { type AuditEntry, newEntry } from "../audit/entries.ts";
 import { outboxWith } from "../audit/outbox.ts";
-import type { Registry } from "../registry.ts";
 import type { ToolDocument } from "./documents.ts";
+import type { Registry } from "./registry.ts";
 import type { Change } from "./tool-store.ts";
 
 /** What the audit trail says of a change. */

@@ -2,10 +2,10 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
 import type { Gates, PublishResult } from "@toolyard/tools";
 import { requireRevision } from "../database/revisions.ts";
-import type { Registry } from "../registry.ts";
 import { referencesOf, type ToolDocument, type VersionDocument } from "./documents.ts";
 import { checkGates, failedGates, isPublished } from "./gates.ts";
 import { changeNoted } from "./noted.ts";
+import type { Registry } from "./registry.ts";
 import type { Change } from "./tool-store.ts";
 
 /** The gates are checked on the very draft that the write replaces, so an edit in between cannot skip one. */

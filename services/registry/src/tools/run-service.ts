@@ -13,7 +13,6 @@ import {
 import { objectKeys } from "@toolyard/store";
 import { DRAFT_VERSION } from "@toolyard/tools";
 import { distance } from "fastest-levenshtein";
-import type { Registry } from "../registry.ts";
 import {
   type Content,
   contentHash,
@@ -24,6 +23,7 @@ import {
   variablesIn,
 } from "./documents.ts";
 import { secretStanding } from "./grants.ts";
+import type { Registry } from "./registry.ts";
 import type { ToolStore } from "./tool-store.ts";
 
 /** A version, or the draft as number 0. */

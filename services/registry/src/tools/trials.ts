@@ -5,9 +5,9 @@ import { type JobOrigin, newJob, type Problem, throwIfUnfinished } from "@toolya
 import type { Caller } from "@toolyard/rpc";
 import { runResultJson, toRunResult } from "@toolyard/tools";
 import type { Environment } from "../objects/stored-objects.ts";
-import type { Registry } from "../registry.ts";
 import { buildHash, contentHash, currentBuild, type ToolDocument } from "./documents.ts";
 import { changeNoted } from "./noted.ts";
+import type { Registry } from "./registry.ts";
 import type { Change } from "./tool-store.ts";
 
 export interface BuildOutcome {

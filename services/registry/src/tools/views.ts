@@ -3,7 +3,6 @@ import { checkPrompt } from "@toolyard/prompts";
 import { type Caller, ownsOrAdministers } from "@toolyard/rpc";
 import { isArchive } from "@toolyard/sources";
 import type { ToolDetail, ToolRow, VersionView } from "@toolyard/tools";
-import type { Registry } from "../registry.ts";
 import {
   type Built,
   type Content,
@@ -13,6 +12,7 @@ import {
   type VersionDocument,
 } from "./documents.ts";
 import { checkGates, isPublished, unknownDefaults } from "./gates.ts";
+import type { Registry } from "./registry.ts";
 
 const parsed = (json: string | undefined): JsonObject | null => (json ? (parseExact(json) as JsonObject) : null);
 

@@ -1,11 +1,24 @@
 import { ToolyardError } from "@toolyard/errors";
-import { type Caller, ownsOrAdministers, type RegistryHandlers, type SecretRecord } from "@toolyard/rpc";
-import { callerOf, type Registry } from "../registry.ts";
-import type { SecretDocument } from "./vault.ts";
+import {
+  type Caller,
+  ownsOrAdministers,
+  type RegistryHandlers,
+  type SecretRecord,
+  type SecretReference,
+} from "@toolyard/rpc";
+import type { Outbox } from "../audit/outbox.ts";
+import { callerOf } from "../handlers.ts";
+import type { SecretDocument, Vault } from "./vault.ts";
 
 const MOST_NAMED_USES = 5;
 
-export function vaultService({ vault, tools, outbox }: Registry): RegistryHandlers["vault"] {
+interface Dependencies {
+  vault: Vault;
+  outbox: Outbox;
+  tools: { usesOfSecret(workspace: string, name: string): Promise<SecretReference[]> };
+}
+
+export function vaultService({ vault, tools, outbox }: Dependencies): RegistryHandlers["vault"] {
   const toRecord = (secret: SecretDocument): SecretRecord => ({
     id: secret._id,
     name: secret.name,

@@ -2,14 +2,14 @@ import type { ChatEvent, ChatOrder } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { requireRunning } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
-import { buildTool } from "../builder/builder.ts";
-import { openConversation } from "../events/conversation.ts";
-import type { Means } from "../means.ts";
-import { Dialogue } from "../model/dialogue.ts";
-import { Journal } from "../steps/journal.ts";
-import { WorkingFiles } from "../steps/working-files.ts";
-import type { Chat, Conclusion } from "./chat.ts";
-import { takeTurns } from "./turns.ts";
+import { buildTool } from "./builder/builder.ts";
+import type { Chat, Conclusion } from "./chat/chat.ts";
+import { takeTurns } from "./chat/turns.ts";
+import { openConversation } from "./events/conversation.ts";
+import type { Means } from "./means.ts";
+import { Dialogue } from "./model/dialogue.ts";
+import { Journal } from "./steps/journal.ts";
+import { WorkingFiles } from "./steps/working-files.ts";
 
 /** Answers one chat request. When its time is up, what it has done by then is its answer. */
 export async function answerChat(

@@ -4,15 +4,16 @@ import { checkPrompt } from "@toolyard/prompts";
 import type { Caller, RegistryHandlers } from "@toolyard/rpc";
 import { objectKeys } from "@toolyard/store";
 import type { NewTool, ToolChanges } from "@toolyard/tools";
-import { editTool, pasteTool, restoreGeneralDraft } from "../general/saving.ts";
-import { uploadTools } from "../general/upload.ts";
-import { callerOf, document, type Registry } from "../registry.ts";
-import { deleteTool, restoreTool } from "./deletion.ts";
-import type { ToolDocument } from "./documents.ts";
-import { createTool, restoreDraft, updateTool } from "./drafts.ts";
-import { deleteVersion, makeVersionLive, publishTool } from "./publishing.ts";
-import { buildTool, testTool } from "./trials.ts";
-import { codeOf, toDetail, toRow, toVersionView } from "./views.ts";
+import { editTool, pasteTool, restoreGeneralDraft } from "./general/saving.ts";
+import { uploadTools } from "./general/upload.ts";
+import { callerOf, document } from "./handlers.ts";
+import { deleteTool, restoreTool } from "./tools/deletion.ts";
+import type { ToolDocument } from "./tools/documents.ts";
+import { createTool, restoreDraft, updateTool } from "./tools/drafts.ts";
+import { deleteVersion, makeVersionLive, publishTool } from "./tools/publishing.ts";
+import type { Registry } from "./tools/registry.ts";
+import { buildTool, testTool } from "./tools/trials.ts";
+import { codeOf, toDetail, toRow, toVersionView } from "./tools/views.ts";
 
 /** The gateway has checked each request's fields against the schemas in libs/tools. */
 export function toolService(registry: Registry): RegistryHandlers["tools"] {

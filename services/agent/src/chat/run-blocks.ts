@@ -1,7 +1,7 @@
 import { type Block, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
-import type { Chat } from "../chat/chat.ts";
-import type { StepOutcome } from "./journal.ts";
-import type { WorkingFiles } from "./working-files.ts";
+import type { StepOutcome } from "../steps/journal.ts";
+import type { WorkingFiles } from "../steps/working-files.ts";
+import type { Chat } from "./chat.ts";
 
 export async function runBlocks(
   { means, caller, order, container, results, signal }: Chat,

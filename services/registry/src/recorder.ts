@@ -1,9 +1,9 @@
 import type { Logger } from "@toolyard/logging";
 import { objectKeys, type Store } from "@toolyard/store";
-import type { Audit } from "../audit/audit.ts";
-import type { FileIndex } from "../files/file-index.ts";
-import type { History } from "./history.ts";
-import type { FinishedJob, Recorder } from "./result-feed.ts";
+import type { Audit } from "./audit/audit.ts";
+import type { FileIndex } from "./files/file-index.ts";
+import type { History } from "./history/history.ts";
+import type { FinishedJob, Recorder } from "./history/result-feed.ts";
 
 interface Dependencies {
   history: History;

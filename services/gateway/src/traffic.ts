@@ -3,7 +3,7 @@ import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
 import { metrics } from "@toolyard/telemetry";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Account } from "../memory/request-memory.ts";
+import type { Account } from "./memory/request-memory.ts";
 
 /** One request, until its answer is complete or its client has gone. */
 export interface Exchange {

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from . import linux
 from .confinement import Confinement, limit_template, open_namespaces
-from .dress_rehearsal import dress_rehearsal
+from .dress_rehearsal import dress_rehearsal, warm_up_supervisor
 from .event_loop import READABLE, EventLoop
 from .handover import SUPERVISOR_SIGNALS, receive_with_fds, send_with_fds
 from .hot_pages import PageRanges
@@ -56,6 +56,9 @@ def serve(control_fd: int) -> NoReturn:
     if has_own_packages:
         add_own_programs()
     preloaded = preload([] if needs_template else imports, False)
+    signals_fd = _take_over_signals()
+    request: RunnerRequest = {"cgroup_file": None, "has_packages_to_load": False, "faults_ahead": False}
+    warm_up_supervisor(start["policy"], RunnerSource(preloaded, None, request, []), signals_fd)
     template = _start_template(control, confinement, start) if needs_template else None
     preloaded.has_packages_to_load = has_own_packages
     try:
@@ -67,7 +70,15 @@ def serve(control_fd: int) -> NoReturn:
         os._exit(1)
     held_bytes = private_memory_bytes(1) + (private_memory_bytes(template.pid) if template else 0)
     control.send({"type": "preloaded", "id": 0, "modules": list(modules), "missed": list(missed), "bytes": held_bytes})
-    _Launcher(control, start["policy"], confinement, preloaded, template).serve()
+    _Launcher(control, start["policy"], confinement, preloaded, template, signals_fd).serve()
+
+
+def _take_over_signals() -> int:
+    """Gives a descriptor that reads them. In a fork, the same descriptor reads the fork's own."""
+    # Process 1 gets no signal from inside its namespace unless it has a handler. Supervisors inherit this.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_BLOCK, SUPERVISOR_SIGNALS)
+    return linux.open_signal_queue(SUPERVISOR_SIGNALS)
 
 
 def _start_template(control: _Control, confinement: Confinement, start: StartTemplateOrder) -> _Template:
@@ -75,6 +86,9 @@ def _start_template(control: _Control, confinement: Confinement, start: StartTem
     if (pid := os.fork()) == 0:
         os.close(control.fd)
         os.close(ours)
+        # Libraries look at both as they load.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
         serve_runners(theirs, confinement, start["imports"], start["has_own_packages"])
     os.close(theirs)
     return _Template(pid, ours)
@@ -88,6 +102,7 @@ class _Launcher:
         confinement: Confinement,
         preloaded: Preloaded,
         template: _Template | None,
+        signals_fd: int,
     ) -> None:
         self._control = control
         self._policy = policy
@@ -96,11 +111,7 @@ class _Launcher:
         self._template = template
         self._supervisor_pages: PageRanges = []
         self._sandbox_ids: dict[int, int] = {}
-        # Process 1 gets no signal from inside its namespace unless it has a handler. Supervisors inherit this.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_BLOCK, SUPERVISOR_SIGNALS)
-        # In a fork, the same descriptor reads the fork's own signals.
-        self._signals = linux.open_signal_queue(SUPERVISOR_SIGNALS)
+        self._signals = signals_fd
 
     def serve(self) -> NoReturn:
         loop = EventLoop()

@@ -7,7 +7,6 @@ import os
 import signal
 import struct
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Literal
 
 from . import linux
@@ -16,7 +15,7 @@ from .console import Console
 from .handover import FINISHED_SIGNAL, reported_end, send_with_fds
 from .runners import Runner, Runners
 from .streams import Streams
-from .usage import Usage, other_pids, peak_memory_bytes
+from .usage import Usage, other_pids
 
 if TYPE_CHECKING:
     from .generated import Policy, SpawnOrder, TerminalSize
@@ -46,6 +45,7 @@ class Processes:
         self._running: dict[int, _Process] = {}
         self._kernels: dict[int, Runner] = {}
         self._finished_pids: set[int] = set()
+        self._has_spawned = False
 
     def is_running(self, order_id: int | None) -> bool:
         return order_id in self._running
@@ -56,42 +56,53 @@ class Processes:
         while self._finished_pids:
             self._runners.kill(self._finished_pids.pop())
         kernel = order["kernel"]
-        with ExitStack() as lent:
+        # The descriptors that only the runner goes on using.
+        lent: list[int] = []
+        try:
             runner = self._kernels.get(kernel or 0) or self._runners.take(self._wants_libraries(order))
-            if kernel and kernel not in self._kernels:
+            if not kernel:
+                lent.append(runner.orders_fd)
+            elif kernel not in self._kernels:
                 self._kernels[kernel] = runner
                 self._channel.send({"type": "kernel", "id": kernel, "is_alive": True})
-            elif not kernel:
-                lent.callback(os.close, runner.orders_fd)
             fds = self._open_stdio(order, stdin, lent)
-            self._running[order["id"]] = _Process(order, runner.pid, self._usage.cpu_ms())
-            # If it has been killed since, its end is reported as any other's.
-            with suppress(ConnectionError):
-                send_with_fds(runner.orders_fd, order, fds)
+            self._running[order["id"]] = _Process(order, runner.pid, self._usage.cpu_ms() if self._has_spawned else 0)
+            self._has_spawned = True
+            send_with_fds(runner.orders_fd, order, fds)
+        except ConnectionError:
+            # The runner has been killed since, and its end is reported as any other's.
+            pass
+        finally:
+            for fd in lent:
+                os.close(fd)
+
+    def halt(self) -> None:
+        # A lone script that has finished only waits to be killed, and a signal would wake it.
+        if not (self._finished_pids and self._usage.has_had_one_process()):
+            send_signal(EVERYONE, signal.SIGSTOP)
 
     def _wants_libraries(self, order: SpawnOrder) -> bool:
         script = order["script"]
         is_warm = script is not None and order["stdio"]["kind"] == "console"
         return bool(script and is_warm and self._runners.has_template and not minds_its_parentage(script["path"]))
 
-    def _open_stdio(self, order: SpawnOrder, stdin: bytes, lent: ExitStack) -> tuple[int, ...]:
+    def _open_stdio(self, order: SpawnOrder, stdin: bytes, lent: list[int]) -> tuple[int, ...]:
         stdio = order["stdio"]
         if stdio["kind"] == "terminal":
             master_fd, terminal_fd = os.openpty()
-            lent.callback(os.close, terminal_fd)
+            lent.append(terminal_fd)
             _set_size(master_fd, stdio["size"])
             self._streams.add(stdio["stream"], "terminal", master_fd, master_fd)
             return (terminal_fd,) * 3
         if stdio["kind"] == "pipes":
             (stdin_fd, feed_fd), (output_fd, stdout_fd), (errors_fd, stderr_fd) = os.pipe(), os.pipe(), os.pipe()
-            for fd in (stdin_fd, stdout_fd, stderr_fd):
-                lent.callback(os.close, fd)
+            lent += stdin_fd, stdout_fd, stderr_fd
             self._streams.add(stdio["stream"], "pipes", output_fd, feed_fd)
             self._streams.add(stdio["stderr_stream"], "pipes", errors_fd, -1)
             return stdin_fd, stdout_fd, stderr_fd
         # A file needs no one to feed it, and unlike a pipe it cannot block on a script that never reads.
         stdin_fd = os.open("/tmp", os.O_TMPFILE | os.O_RDWR, 0o600)
-        lent.callback(os.close, stdin_fd)
+        lent.append(stdin_fd)
         if stdin and os.pwrite(stdin_fd, stdin, 0) < len(stdin):
             os.pwrite(stdin_fd, b"\0", len(stdin))  # This raises the reason.
         return stdin_fd, *self._console.attach(order["id"], stdio["is_split"])
@@ -119,7 +130,7 @@ class Processes:
             if (process := self._with_pid(sender)) and process.order["script"] and (end := reported_end(value)):
                 if not process.order["kernel"]:
                     self._finished_pids.add(sender)
-                self._end(process, end[0], max(end[1], peak_memory_bytes(sender)))
+                self._end(process, end[0], max(end[1], self._usage.peak_memory_bytes(sender)))
             return
         self._runners.reap()
 

@@ -27,12 +27,14 @@ class Supervisor:
     ) -> None:
         self._channel = channel
         self._loop = loop = EventLoop()
-        self._console = Console(channel, loop)
         self._streams = Streams(channel, loop)
         self._network = Network(channel, loop, self._streams, policy["streams"])
-        self._files = FileOrders(channel, loop, policy["working_folder"])
         self._usage = Usage()
         runners = Runners(source, loop, self._usage, self._network.listen)
+        # These come after the fork of the first runner, which makes this process copy again each page that it writes to.
+        self._usage.prepare_for_first_child()
+        self._console = Console(channel, loop)
+        self._files = FileOrders(channel, loop, policy["working_folder"])
         self._processes = Processes(channel, policy, runners, self._usage, self._console, self._streams)
         self._processes.on_end = self._release_orders
         # By the id of the process whose end they wait for.
@@ -48,12 +50,15 @@ class Supervisor:
         self._channel.flush()
         fault_in(hot_pages)
         while True:
-            self._loop.run_once()
-            while self._channel.received:
-                self._obey(*self._channel.received.popleft())
-            if self._freeze_ids and self._streams.has_delivered_dialled():
-                self._confirm_freezing()
-            self._channel.flush()
+            self.take_turn()
+
+    def take_turn(self) -> None:
+        self._loop.run_once()
+        while self._channel.received:
+            self._obey(*self._channel.received.popleft())
+        if self._freeze_ids and self._streams.has_delivered_dialled():
+            self._confirm_freezing()
+        self._channel.flush()
 
     def _obey(self, order: Order, body: bytes) -> None:
         number = order["id"]
@@ -115,7 +120,7 @@ class Supervisor:
             self._channel.send({"type": "failed", "id": order["id"], "reason": error.strerror or str(error)})
 
     def _freeze(self, order_id: int) -> None:
-        send_signal(EVERYONE, signal.SIGSTOP)
+        self._processes.halt()
         self._is_frozen = True
         self._console.forward()
         self._freeze_ids.append(order_id)

@@ -13,17 +13,33 @@ _FIRST_CHILD = 2
 class Usage:
     def __init__(self) -> None:
         self._load_fd = os.open("/proc/loadavg", os.O_RDONLY)
+        self._first_status_fd = -1
         self._cpu_seconds = self._reaped_elsewhere = 0.0
 
     def add_reaped_elsewhere(self, cpu_seconds: float) -> None:
         self._reaped_elsewhere += cpu_seconds
 
+    def prepare_for_first_child(self) -> None:
+        """Finding a process's file takes longer than reading it, and can be done before there is a script to hold up."""
+        with suppress(OSError):
+            self._first_status_fd = os.open(f"/proc/{_FIRST_CHILD}/status", os.O_RDONLY)
+
+    def peak_memory_bytes(self, pid: int) -> int:
+        with suppress(OSError):
+            is_prepared = pid == _FIRST_CHILD and self._first_status_fd >= 0
+            status = os.pread(self._first_status_fd, 4096, 0) if is_prepared else _read(f"/proc/{pid}/status")
+            return _status_bytes(status, b"\nVmHWM:")
+        return 0
+
+    def has_had_one_process(self) -> bool:
+        """Most sandboxes only ever have one besides the supervisor, and listing /proc would cost more than its script."""
+        return int(os.pread(self._load_fd, 128, 0).rpartition(b" ")[2]) <= _FIRST_CHILD
+
     def cpu_ms(self) -> float:
         """Of all processes so far but the supervisor, running or ended."""
         reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
         seconds = reaped.ru_utime + reaped.ru_stime + self._reaped_elsewhere
-        # Most sandboxes only ever have one, and listing /proc would cost more than that process's script.
-        is_alone = int(os.pread(self._load_fd, 128, 0).rpartition(b" ")[2]) <= _FIRST_CHILD
+        is_alone = self.has_had_one_process()
         for pid in [_FIRST_CHILD] if is_alone else other_pids():
             with suppress(OSError):
                 seconds += time.clock_gettime(~pid << 3 | _PROCESS_CPU_CLOCK)
@@ -36,18 +52,13 @@ class Usage:
         return self._cpu_seconds * 1000
 
 
-def peak_memory_bytes(pid: int) -> int:
-    return _status_bytes(pid, b"\nVmHWM:")
-
-
 def private_memory_bytes(pid: int) -> int:
-    return _status_bytes(pid, b"\nRssAnon:")
+    return _status_bytes(_read(f"/proc/{pid}/status"), b"\nRssAnon:")
 
 
-def _status_bytes(pid: int, label: bytes) -> int:
-    with suppress(OSError, IndexError):
-        return int(_read(f"/proc/{pid}/status").partition(label)[2].split(maxsplit=1)[0]) * 1024
-    return 0
+def _status_bytes(status: bytes, label: bytes) -> int:
+    """A process that has ended has no such line."""
+    return int((status.partition(label)[2] or b"0").split(maxsplit=1)[0]) * 1024
 
 
 def other_pids() -> list[int]:

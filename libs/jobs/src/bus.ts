@@ -5,6 +5,7 @@ import type { Logger } from "@toolyard/logging";
 import { KiB, type SettingsOf, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { z } from "zod";
 import { inboxOf } from "./permissions.ts";
+import { tolerant } from "./tolerant.ts";
 
 export const busSettings = {
   TOOLYARD_NATS_URL: z.string().describe("NATS servers, separated by commas. Without it, `up` runs one"),
@@ -82,15 +83,16 @@ export class Bus implements AsyncDisposable {
     if (this.#connected) await this.connection.flush().catch(() => {});
   }
 
-  /** Calls `onEvent` for each event that fits the schema, until the result is disposed. */
+  /** Calls `onEvent` for each event that fits the schema, or a later release's form of it, until the result is disposed. */
   subscribe<T>(subject: string, schema: z.ZodType<T>, onEvent: (event: T, subject: string) => void): Disposable {
+    const reader = tolerant(schema);
     let isWanted = true;
     const subscription = this.connection.subscribe(subject, {
       callback: (error, message) => {
         if (!isWanted || message?.headers?.code === NO_RESPONDERS) return;
         try {
           if (error) throw error;
-          onEvent(schema.parse(message.data.length > 0 ? message.json() : {}), message.subject);
+          onEvent(reader.parse(message.data.length > 0 ? message.json() : {}), message.subject);
         } catch (problem) {
           // Only the error's name: its message may quote the event.
           this.#log.warn({ subject, problem: (problem as Error).name }, "dropped an event");

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { versionSchema } from "./job-message.ts";
+import { withFallback } from "./tolerant.ts";
+import { versionSchema } from "./versions.ts";
 
 const jobId = z.string().describe("The job's id");
 const attempt = z.int().describe("Which start of the job this is, from 1");
@@ -21,7 +22,10 @@ export const blockResultSchema = z.object({
   wall_ms: z.number(),
   cpu_ms: z.number(),
   peak_memory_bytes: z.number(),
-  limit_hit: z.enum(["timeout", "total_timeout", "memory", "processes", "disk", "output"]).nullable(),
+  limit_hit: withFallback(
+    z.enum(["timeout", "total_timeout", "memory", "processes", "disk", "output"]).nullable(),
+    null,
+  ),
 });
 export type BlockResult = z.output<typeof blockResultSchema>;
 
@@ -29,9 +33,10 @@ export const producedFileSchema = z.object({ id: z.string(), name: z.string(), b
 export type ProducedFile = z.output<typeof producedFileSchema>;
 
 export const problemSchema = z.object({
-  kind: z
-    .enum(["input", "output", "raised", "exited", "limit", "environment", "parse", "models", "schema"])
-    .describe("The last four are the stages of a build"),
+  kind: withFallback(
+    z.enum(["input", "output", "raised", "exited", "limit", "environment", "parse", "models", "schema"]),
+    "raised",
+  ).describe("The last four are the stages of a build"),
   message: z.string(),
 });
 export type Problem = z.output<typeof problemSchema>;
@@ -50,7 +55,10 @@ export const toolUseSchema = z.object({
 });
 export type ToolUse = z.output<typeof toolUseSchema>;
 
-export const terminalStatusSchema = z.enum(["succeeded", "failed", "timed_out", "cancelled", "lost"]);
+export const terminalStatusSchema = withFallback(
+  z.enum(["succeeded", "failed", "timed_out", "cancelled", "lost"]),
+  "failed",
+);
 export type TerminalStatus = z.output<typeof terminalStatusSchema>;
 
 /** Something that code has shown, with `display()` or `plt.show()`. */

@@ -17,5 +17,7 @@ export * from "./results.ts";
 export * from "./stream-health.ts";
 export * from "./streams.ts";
 export * from "./subjects.ts";
+export * from "./tolerant.ts";
 export * from "./trace-headers.ts";
+export * from "./versions.ts";
 export * from "./work-queue.ts";

@@ -3,10 +3,7 @@ import { jsonObjectSchema, mayBeInexact, parseExact } from "@toolyard/exact-json
 import { KiB, MiB } from "@toolyard/settings";
 import { z } from "zod";
 import { tokenSchema } from "./ids.ts";
-
-/** Jobs and events carry this, so that neighbouring releases can share a bus. */
-export const SCHEMA_VERSION = 1;
-export const versionSchema = z.literal(SCHEMA_VERSION).default(SCHEMA_VERSION).describe("The version of this format");
+import { JOB_VERSIONS, SCHEMA_VERSION } from "./versions.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 120;
 export const DEFAULT_TOTAL_TIMEOUT_SECONDS = 3000;
@@ -66,7 +63,7 @@ const trialSchema = z.strictObject({
 export type Trial = z.output<typeof trialSchema>;
 
 export const jobFields = {
-  v: versionSchema,
+  v: z.literal(JOB_VERSIONS).default(SCHEMA_VERSION).describe("The version of this format"),
   id: tokenSchema.describe("Up to 64 letters, digits, `-` and `_`. In a workspace, one id never makes a second job"),
   request_id: z.string().max(128).optional().describe("The request that made the job, for the logs"),
   blocks: z.array(blockSchema).min(1).optional().describe("Code to run, in order"),
@@ -150,3 +147,5 @@ export function parseJob(text: string): unknown {
     return undefined;
   }
 }
+
+export { SCHEMA_VERSION };

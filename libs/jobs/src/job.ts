@@ -8,8 +8,8 @@ import {
   DEFAULT_TOTAL_TIMEOUT_SECONDS,
   type Inspect,
   type JobMessage,
-  SCHEMA_VERSION,
 } from "./job-message.ts";
+import { SCHEMA_VERSION } from "./versions.ts";
 
 /** The fields of a message that only some kinds of job have. */
 type FieldOfKind = "blocks" | "cases" | "call" | "build" | "inspect" | "files" | "stdin" | "container" | "trial";

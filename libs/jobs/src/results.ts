@@ -6,6 +6,7 @@ import { type Bus, MAX_INLINE_BYTES } from "./bus.ts";
 import { type CompletedEvent, completedEventSchema, type JobResult, transcriptSchema } from "./events.ts";
 import { CLAIMS_STREAM, RESULTS_STREAM } from "./streams.ts";
 import { subjects } from "./subjects.ts";
+import { tolerant } from "./tolerant.ts";
 
 /** On a result, names the object that holds its job. Until the result is recorded, a power cut can make it run again. */
 export const STORED_JOB_HEADER = "Toolyard-Stored-Job";
@@ -97,7 +98,7 @@ export class Results {
     const stored = await this.#bus.manager.streams.getMessage(RESULTS_STREAM, {
       last_by_subj: subjects.result(workspace, jobId),
     });
-    return stored ? completedEventSchema.parse(stored.json()) : undefined;
+    return stored ? tolerant(completedEventSchema).parse(stored.json()) : undefined;
   }
 
   /** How many bytes `withTranscript` would read from the store. */
@@ -111,7 +112,7 @@ export class Results {
     if (event.transcript || event.is_private) return event;
     await reserve?.(await this.storedBytes(workspace, event));
     const stored = await this.#store.get(objectKeys.transcript(workspace, event.id, event.attempt));
-    return { ...event, transcript: transcriptSchema.parse(JSON.parse(stored.toString())) };
+    return { ...event, transcript: tolerant(transcriptSchema).parse(JSON.parse(stored.toString())) };
   }
 
   async #publishFirst(subject: string, payload: Buffer, notes: MsgHdrs = headers()): Promise<boolean> {

@@ -1,8 +1,14 @@
 import type { JobOrigin } from "./job.ts";
+import { SCHEMA_VERSION } from "./versions.ts";
 
 export type JobEventName = "started" | "output" | "transcript" | "completed";
 
 const CHECKED = "~";
+
+/** Names a pool's queue for one version of job. It takes the pool's place in a subject, and no pool's name has a `~`. */
+export function queueName(pool: string, version: number): string {
+  return version === SCHEMA_VERSION ? pool : `${pool}~${version}`;
+}
 
 /** Every subject on the bus. Pass `*` for a part to subscribe to all of its values. */
 export const subjects = {
@@ -10,8 +16,8 @@ export const subjects = {
   /** The way into the queue, which stores the message under the job's subject. A publisher cannot reach this. */
   queuedJob: (jobSubject: string): string => jobSubject.replace("toolyard.jobs.", "toolyard.queue."),
   /** From a service, which has checked the key. Executors check the others. */
-  checkedJob: (origin: JobOrigin): string =>
-    subjects.queuedJob(subjects.job({ ...origin, keyId: CHECKED + origin.keyId })),
+  checkedJob: ({ pool, workspace, keyId }: JobOrigin, version = SCHEMA_VERSION): string =>
+    subjects.queuedJob(subjects.job({ pool: queueName(pool, version), workspace, keyId: CHECKED + keyId })),
   claim: (workspace: string, jobId: string): string => `toolyard.claims.${workspace}.${jobId}`,
   /** A job has run long enough for its status to be worth recording. */
   running: (workspace: string, jobId: string): string => `toolyard.running.${workspace}.${jobId}`,
@@ -41,7 +47,8 @@ export const subjects = {
 export const networkClaimOf = (jobId: string): string => `${jobId}~network`;
 
 export function originOfJobSubject(subject: string): JobOrigin & { isChecked: boolean } {
-  const [, , pool = "", workspace = "", sender = ""] = subject.split(".");
+  const [, , queue = "", workspace = "", sender = ""] = subject.split(".");
+  const [pool = ""] = queue.split("~");
   const isChecked = sender.startsWith(CHECKED);
   return { pool, workspace, keyId: isChecked ? sender.slice(CHECKED.length) : sender, isChecked };
 }

@@ -10,10 +10,12 @@ const AT_ONCE = 64;
 /** After these, the call's first chat runs what is left. */
 const MAX_TRIES = 60;
 
+const startSchema = callEventSchema.pick({ call_id: true, key_id: true });
+
 /** Runs the tools that wait for `call_start` as soon as a call starts, so that they are done by its first message. */
 export function takeCallStarts(means: Means): Promise<AsyncDisposable> {
   async function start(workspace: string, event: unknown): Promise<void> {
-    const { call_id, key_id } = callEventSchema.parse(event);
+    const { call_id, key_id } = startSchema.parse(event);
     const caller = await means.registry.toolRuns.FindCaller({ workspace, key_id });
     const conversation = await openConversation(means, caller, { id: call_id, call_id });
     const journal = new Journal(means, caller, {

@@ -9,6 +9,7 @@ import {
   requireBlocksWithin,
   requireLimitsWithin,
   toJob,
+  tolerant,
 } from "@toolyard/jobs";
 import { safeParseBounded } from "@toolyard/jobs/json-bounds";
 import { objectKeys } from "@toolyard/store";
@@ -35,7 +36,9 @@ export async function admit(
     origin.isChecked && envelope.stored ? await store.get(objectKeys.job(workspace, envelope.stored)) : undefined;
   const body = stored ? parseJob(stored.toString()) : envelope.body;
   if (body === undefined) throw new MalformedJob("it is not JSON");
-  const { data: message, issues } = safeParseBounded(jobMessageSchema, body);
+  // A service may be of a later release. In a publisher's job, an unknown field is a mistake.
+  const schema = origin.isChecked ? tolerant(jobMessageSchema) : jobMessageSchema;
+  const { data: message, issues } = safeParseBounded(schema, body);
   if (issues) throw new MalformedJob(z.prettifyError({ issues }));
   const job = toJob(message);
 

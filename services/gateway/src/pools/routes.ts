@@ -1,6 +1,6 @@
 import type { ConsumerInfo } from "@nats-io/jetstream";
 import { ToolyardError } from "@toolyard/errors";
-import { executorEventSchema, isOpenTo, JOBS_STREAM, poolConsumer, subjects } from "@toolyard/jobs";
+import { consumersByPool, executorEventSchema, isOpenTo, subjects } from "@toolyard/jobs";
 import { type Caller, isOperator } from "@toolyard/rpc";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -25,15 +25,14 @@ const poolSchema = z.object({
 
 export function poolRoutes(app: App, { jobs, bus, registry }: Gateway): void {
   /** Nothing, if the caller may not know of the pool. */
-  function describe(caller: Caller, queue: ConsumerInfo): z.output<typeof poolSchema>[] {
-    const name = queue.name.slice(poolConsumer("").length);
+  function describe(caller: Caller, name: string, consumers: ConsumerInfo[]): z.output<typeof poolSchema>[] {
     const executors = jobs.presence.list(name);
     const [first] = executors;
     const pool = {
       name,
       limits: first?.limits ?? null,
-      queued_jobs: queue.num_pending,
-      running_jobs: queue.num_ack_pending,
+      queued_jobs: consumers.reduce((total, it) => total + it.num_pending, 0),
+      running_jobs: consumers.reduce((total, it) => total + it.num_ack_pending, 0),
     };
     if (!isOperator(caller)) return first && isOpenTo(first, caller.workspace) ? [pool] : [];
     const isInUse = first || pool.queued_jobs + pool.running_jobs > 0;
@@ -53,10 +52,13 @@ export function poolRoutes(app: App, { jobs, bus, registry }: Gateway): void {
       },
     },
     async ({ caller }) => {
-      const queues = await Array.fromAsync(bus.manager.consumers.list(JOBS_STREAM)).catch((cause: unknown) => {
+      const pools = await consumersByPool(bus).catch((cause: unknown) => {
         throw new ToolyardError("unavailable", "The job queue does not answer.", { cause, retryAfterSeconds: 2 });
       });
-      return { object: "list" as const, data: queues.flatMap((queue) => describe(caller, queue)) };
+      return {
+        object: "list" as const,
+        data: [...pools].flatMap(([name, consumers]) => describe(caller, name, consumers)),
+      };
     },
   );
 

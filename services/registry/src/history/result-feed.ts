@@ -9,6 +9,7 @@ import {
   RESULTS_STREAM,
   STORED_JOB_HEADER,
   subjects,
+  tolerant,
 } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { trimResults } from "./result-retention.ts";
@@ -88,9 +89,9 @@ async function write(messages: JsMsg[], record: Recorder, log: Logger): Promise<
     const { workspace, jobId } = jobOfSubject(message.subject);
     try {
       const storedJob = message.headers?.get(STORED_JOB_HEADER);
-      jobs.set(message, { workspace, result: completedEventSchema.parse(message.json()), storedJob });
+      jobs.set(message, { workspace, result: tolerant(completedEventSchema).parse(message.json()), storedJob });
     } catch {
-      // It may come from a newer release, whose registry will read it.
+      // A registry of another release may be able to read it.
       log.warn({ job_id: jobId }, "cannot read a result");
       if (message.info.deliveryCount < UNREADABLE_DELIVERIES) message.nak(UNREADABLE_RETRY_MS);
       else message.term();

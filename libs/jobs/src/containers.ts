@@ -1,5 +1,6 @@
 /** Containers as the registry, gateways and executors exchange them. */
 import { ToolyardError } from "@toolyard/errors";
+import { z } from "zod";
 import { orderedHex } from "./ids.ts";
 
 /** An executor that has not renewed its containers for this long loses them. */
@@ -8,73 +9,77 @@ export const CONTAINER_LEASE_MS = 10_000;
 export const MAX_CONTAINER_ENTRIES = 10_000;
 export const MAX_CONTAINER_PATH_BYTES = 1024;
 
-export interface ContainerSettings {
-  name: string;
-  pool: string;
-  idle_minutes: number;
-  memory_bytes?: number | undefined;
-  /** If given, only the pool's rules for these hosts hold. */
-  allowed_domains?: string[] | undefined;
-}
+export const containerSettingsSchema = z.object({
+  name: z.string(),
+  pool: z.string(),
+  idle_minutes: z.int(),
+  memory_bytes: z.int().optional(),
+  /** If these are given, only the pool's rules for these hosts hold. */
+  allowed_domains: z.array(z.string()).optional(),
+});
+export type ContainerSettings = z.output<typeof containerSettingsSchema>;
 
-export interface ContainerRecord extends ContainerSettings {
-  id: string;
-  is_expired: boolean;
-  /** Milliseconds since 1970, as is the next. */
-  created_at: number;
-  last_active_at: number;
-}
+export const containerRecordSchema = containerSettingsSchema.extend({
+  id: z.string(),
+  is_expired: z.boolean(),
+  /** Both times are in milliseconds since 1970. */
+  created_at: z.int(),
+  last_active_at: z.int(),
+});
+export type ContainerRecord = z.output<typeof containerRecordSchema>;
 
 /** A file, whose bytes are stored under its id; or a folder or a link. A new content gets a new id. */
-export interface ContainerEntry {
-  id: string;
-  path: string;
-  bytes: number;
-  kind?: "folder" | "link" | undefined;
-  target?: string | undefined;
-  executable?: boolean | undefined;
-  source: "user" | "assistant";
-  created_at: number;
-  /** Its id among the produced files of the job that wrote it. */
-  file_id?: string | undefined;
-  /** For an upload: the revision that it made. */
-  revision?: number;
+export const containerEntrySchema = z.object({
+  id: z.string(),
+  path: z.string(),
+  bytes: z.int(),
+  kind: z.enum(["folder", "link"]).optional(),
+  target: z.string().optional(),
+  executable: z.boolean().optional(),
+  source: z.enum(["user", "assistant"]),
+  created_at: z.int(),
+  /** The file's id among the produced files of the job that wrote it. */
+  file_id: z.string().optional(),
+  /** The revision that an upload made. */
+  revision: z.int().optional(),
   /** The id, among the workspace's files, of what was at this path before. */
-  replaced_file_id?: string;
-}
-
-export interface ContainerChanges {
-  put: ContainerEntry[];
-  removed: string[];
-  /** Only this entry may be removed, and not a newer one at its path. */
-  only_id?: string;
-  /** The job that made them. */
-  job_id?: string | undefined;
-  /** From the holder. */
-  work?: HolderWork;
-  /** A later upload beats the job's change, whose content is still among its produced files. */
-  seen_revision?: number;
-}
+  replaced_file_id: z.string().optional(),
+});
+export type ContainerEntry = z.output<typeof containerEntrySchema>;
 
 /** What keeps a job from changing a container twice. */
-export interface HolderWork {
-  /** Of the last change by a holder. A change that was made without knowing of it is refused. */
-  revision: number;
+export const holderWorkSchema = z.object({
+  /** The revision of the last change by a holder. A change that was made without knowing of it is refused. */
+  revision: z.int(),
   /** Jobs whose changes are in the container, but whose results may not have been stored. */
-  unreported_jobs: string[];
-}
+  unreported_jobs: z.array(z.string()),
+});
+export type HolderWork = z.output<typeof holderWorkSchema>;
 
-export interface HeldState {
-  container: ContainerRecord;
-  /** Counts the times that it has gone to an executor. */
-  epoch: number;
+export const containerChangesSchema = z.object({
+  put: z.array(containerEntrySchema),
+  removed: z.array(z.string()),
+  /** The job that made the changes. */
+  job_id: z.string().optional(),
+  work: holderWorkSchema.optional(),
+  /** An upload after this revision beats the job's change, whose content is still among its produced files. */
+  seen_revision: z.int().optional(),
+});
+export type ContainerChanges = z.output<typeof containerChangesSchema>;
+
+export const heldStateSchema = z.object({
+  container: containerRecordSchema,
+  /** Counts the times that the container has gone to an executor. */
+  epoch: z.int(),
   /** Counts the changes to its files. */
-  revision: number;
-  entries: ContainerEntry[];
-  work?: HolderWork | undefined;
-}
+  revision: z.int(),
+  entries: z.array(containerEntrySchema),
+  work: holderWorkSchema.optional(),
+});
+export type HeldState = z.output<typeof heldStateSchema>;
 
-export type Claim = HeldState | { holder: string };
+export const claimSchema = z.union([heldStateSchema, z.object({ holder: z.string() })]);
+export type Claim = z.output<typeof claimSchema>;
 
 export function newContainerEntry(path: string, source: ContainerEntry["source"], bytes = 0): ContainerEntry {
   return { id: `cfile_${orderedHex()}`, path, bytes, source, created_at: Date.now() };

@@ -41,9 +41,10 @@ export type ExecutionRequest = z.output<typeof executionRequestSchema>;
 export const executionStatusSchema = z.enum(["queued", "running", ...terminalStatusSchema.options]);
 
 /** A job that has not ended. */
-export type PendingJob = Pick<CompletedEvent, "id" | "pool" | "key_id" | "label" | "queued_at" | "started_at"> & {
-  status: "queued" | "running";
-};
+export const pendingJobSchema = completedEventSchema
+  .pick({ id: true, pool: true, key_id: true, label: true, queued_at: true, started_at: true })
+  .extend({ status: z.enum(["queued", "running"]) });
+export type PendingJob = z.output<typeof pendingJobSchema>;
 
 export function isPending(record: PendingJob | CompletedEvent): record is PendingJob {
   return record.status === "queued" || record.status === "running";

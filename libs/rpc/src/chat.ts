@@ -2,7 +2,8 @@
 import { type SettingsOf, type TlsOptions, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { z } from "zod";
 import { RpcChannel } from "./client.ts";
-import { type Caller, serviceTokenSettings } from "./registry.ts";
+import type { Caller } from "./contracts/fields.ts";
+import { serviceTokenSettings } from "./registry.ts";
 import type { RpcServer, StreamHandler } from "./server.ts";
 
 const SERVICE = "toolyard.agent.v1.ChatService";

@@ -3,7 +3,8 @@ import { promisify } from "node:util";
 import { Client, credentials, Metadata, type MethodDefinition, type ServiceError } from "@grpc/grpc-js";
 import type { TlsOptions } from "@toolyard/settings";
 import { tracing } from "@toolyard/telemetry";
-import { type ClientOf, channelOptions, loadService } from "./definitions.ts";
+import type { ClientOf, Contract } from "./contract.ts";
+import { channelOptions, loadContract, loadService } from "./definitions.ts";
 import { addTrace, tracedCall } from "./spans.ts";
 import { doesNotAnswer, fromStatus } from "./wire-errors.ts";
 
@@ -33,8 +34,9 @@ export class RpcChannel implements Disposable {
     );
   }
 
-  client<Definition>(fullName: string): ClientOf<Definition> {
-    const calls = Object.entries(loadService(fullName)).map(([name, method]) => {
+  client<Service extends Contract>(contract: Service | string): ClientOf<Service> {
+    const service = typeof contract === "string" ? loadService(contract) : loadContract(contract);
+    const calls = Object.entries(service).map(([name, method]) => {
       const send = (request: unknown, { deadlineMs = DEADLINE_MS } = {}): Promise<unknown> =>
         new Promise((resolve, reject) => {
           this.#client.makeUnaryRequest(

@@ -3,12 +3,13 @@ import { join } from "node:path";
 import type { ServiceDefinition } from "@grpc/grpc-js";
 import { loadSync, type MethodDefinition, type PackageDefinition } from "@grpc/proto-loader";
 import { MiB } from "@toolyard/settings";
+import { type Contract, wireTypesOf } from "./contract.ts";
 
 /** A generated definition's own methods, without the index signature that it inherits. */
 type Methods<Definition> = { [Name in keyof Definition as string extends Name ? never : Name]: Definition[Name] };
 
 /** A service's calls, as its callers see them. */
-export type ClientOf<Definition> = {
+export type LoadedClientOf<Definition> = {
   [Name in keyof Methods<Definition>]: Methods<Definition>[Name] extends MethodDefinition<
     infer Request,
     infer _Response,
@@ -20,7 +21,7 @@ export type ClientOf<Definition> = {
 };
 
 /** A service's calls, as it implements them. A thrown ToolyardError reaches the caller as it is. */
-export type HandlersOf<Definition> = {
+export type LoadedHandlersOf<Definition> = {
   [Name in keyof Methods<Definition>]: Methods<Definition>[Name] extends MethodDefinition<
     infer _Request,
     infer Response,
@@ -31,7 +32,8 @@ export type HandlersOf<Definition> = {
     : never;
 };
 
-const PROTOS = join(import.meta.dirname, "../../../protos");
+export const PROTOS = join(import.meta.dirname, "../../../protos");
+export const INTERNAL_PROTOS = "toolyard/{registry,agent}/**/*.proto";
 
 /** gRPC's default of 4 MiB is less than a request or a job's output may be. */
 export const channelOptions = {
@@ -49,8 +51,38 @@ function load(pattern: string, otherFiles: string[] = []): PackageDefinition {
 }
 
 export function loadService(fullName: string): ServiceDefinition {
-  loaded ??= load("toolyard/{registry,agent}/**/*.proto");
+  loaded ??= load(INTERNAL_PROTOS);
   return loaded[fullName] as ServiceDefinition;
+}
+
+export function loadInternalProtos(folder: string): PackageDefinition {
+  const options = { includeDirs: [folder], keepCase: true, longs: Number, enums: String };
+  return loadSync(globSync(INTERNAL_PROTOS, { cwd: folder }), options);
+}
+
+let ownProtos: PackageDefinition | undefined;
+
+function loadOwnProtos(): PackageDefinition {
+  ownProtos ??= loadInternalProtos(PROTOS);
+  return ownProtos;
+}
+
+/** The service as its .proto file defines it, with methods that take and give the values of its contract's schemas. */
+export function loadContract({ name, methods }: Contract, protos = loadOwnProtos()): ServiceDefinition {
+  const service = protos[name] as ServiceDefinition;
+  const definitions = Object.entries(methods).map(([methodName, method]) => {
+    const { request, response } = wireTypesOf(methodName, method);
+    const proto = service[methodName] as MethodDefinition<unknown, unknown>;
+    const definition: MethodDefinition<unknown, unknown> = {
+      ...proto,
+      requestSerialize: (value) => proto.requestSerialize(request.encode(value)),
+      requestDeserialize: (bytes) => request.decode(proto.requestDeserialize(bytes)),
+      responseSerialize: (value) => proto.responseSerialize(response.encode(value)),
+      responseDeserialize: (bytes) => response.decode(proto.responseDeserialize(bytes)),
+    };
+    return [methodName, definition];
+  });
+  return Object.fromEntries(definitions);
 }
 
 export function loadPublicProtos(...otherFiles: string[]): PackageDefinition {

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { ToolyardError } from "@toolyard/errors";
-import type { Caller } from "./registry.ts";
+import type { Caller } from "./contracts/fields.ts";
 
 export const SCOPES = ["execute", "chat", "configure", "admin"] as const;
 export type Scope = (typeof SCOPES)[number];

@@ -1,29 +1,19 @@
 import { type SettingsOf, type TlsOptions, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { z } from "zod";
 import { RpcChannel } from "./client.ts";
-import type { ClientOf, HandlersOf } from "./definitions.ts";
+import type { ClientOf, Contract, HandlersOf } from "./contract.ts";
+import { registryContracts } from "./contracts/index.ts";
+import type { LoadedClientOf, LoadedHandlersOf } from "./definitions.ts";
 import type { AgentServiceDefinition } from "./generated/toolyard/registry/v1/AgentService.ts";
 import type { AuditServiceDefinition } from "./generated/toolyard/registry/v1/AuditService.ts";
 import type { CallServiceDefinition } from "./generated/toolyard/registry/v1/CallService.ts";
-import type { ContainerServiceDefinition } from "./generated/toolyard/registry/v1/ContainerService.ts";
-import type { FileServiceDefinition } from "./generated/toolyard/registry/v1/FileService.ts";
-import type { HealthServiceDefinition } from "./generated/toolyard/registry/v1/HealthService.ts";
-import type { HistoryServiceDefinition } from "./generated/toolyard/registry/v1/HistoryService.ts";
-import type { KeyServiceDefinition } from "./generated/toolyard/registry/v1/KeyService.ts";
 import type { PromptDraftServiceDefinition } from "./generated/toolyard/registry/v1/PromptDraftService.ts";
 import type { ToolRunServiceDefinition } from "./generated/toolyard/registry/v1/ToolRunService.ts";
 import type { ToolServiceDefinition } from "./generated/toolyard/registry/v1/ToolService.ts";
-import type { VaultServiceDefinition } from "./generated/toolyard/registry/v1/VaultService.ts";
 import type { Peer, RpcServer } from "./server.ts";
 
-export type { Caller__Output as Caller } from "./generated/toolyard/registry/v1/Caller.ts";
-export type { File__Output as FileRecord } from "./generated/toolyard/registry/v1/File.ts";
-export type { Key__Output as KeyRecord } from "./generated/toolyard/registry/v1/Key.ts";
-export type { KeyReach__Output as KeyReach } from "./generated/toolyard/registry/v1/KeyReach.ts";
 export type { OpenToolResponse__Output as OpenedTool } from "./generated/toolyard/registry/v1/OpenToolResponse.ts";
 export type { ResolvedTool__Output as ResolvedTool } from "./generated/toolyard/registry/v1/ResolvedTool.ts";
-export type { Secret__Output as SecretRecord } from "./generated/toolyard/registry/v1/Secret.ts";
-export type { SecretReference__Output as SecretReference } from "./generated/toolyard/registry/v1/SecretReference.ts";
 export type { ToolQuery } from "./generated/toolyard/registry/v1/ToolQuery.ts";
 
 const token = (service: string): z.ZodString =>
@@ -74,47 +64,43 @@ export const registryClientSettings = {
 interface RegistryDefinitions {
   agents: AgentServiceDefinition;
   calls: CallServiceDefinition;
-  containers: ContainerServiceDefinition;
-  history: HistoryServiceDefinition;
-  files: FileServiceDefinition;
-  health: HealthServiceDefinition;
-  keys: KeyServiceDefinition;
   audit: AuditServiceDefinition;
   prompts: PromptDraftServiceDefinition;
   tools: ToolServiceDefinition;
   toolRuns: ToolRunServiceDefinition;
-  vault: VaultServiceDefinition;
 }
 
 const serviceNames: Record<keyof RegistryDefinitions, string> = {
   agents: "toolyard.registry.v1.AgentService",
   calls: "toolyard.registry.v1.CallService",
-  containers: "toolyard.registry.v1.ContainerService",
-  files: "toolyard.registry.v1.FileService",
-  health: "toolyard.registry.v1.HealthService",
-  history: "toolyard.registry.v1.HistoryService",
-  keys: "toolyard.registry.v1.KeyService",
   audit: "toolyard.registry.v1.AuditService",
   prompts: "toolyard.registry.v1.PromptDraftService",
   tools: "toolyard.registry.v1.ToolService",
   toolRuns: "toolyard.registry.v1.ToolRunService",
-  vault: "toolyard.registry.v1.VaultService",
 };
 
-export type RegistryClient = { [Name in keyof RegistryDefinitions]: ClientOf<RegistryDefinitions[Name]> };
-export type RegistryHandlers = { [Name in keyof RegistryDefinitions]: HandlersOf<RegistryDefinitions[Name]> };
+type Contracts = typeof registryContracts;
+export type RegistryClient = { [Name in keyof Contracts]: ClientOf<Contracts[Name]> } & {
+  [Name in keyof RegistryDefinitions]: LoadedClientOf<RegistryDefinitions[Name]>;
+};
+export type RegistryHandlers = { [Name in keyof Contracts]: HandlersOf<Contracts[Name]> } & {
+  [Name in keyof RegistryDefinitions]: LoadedHandlersOf<RegistryDefinitions[Name]>;
+};
 
 export function connectToRegistry(
   settings: SettingsOf<typeof registryClientSettings>,
   token: string,
 ): RegistryClient & Disposable {
   const channel = new RpcChannel("registry", settings.TOOLYARD_REGISTRY_ADDRESS, token, registryTls(settings));
-  const clients = Object.entries(serviceNames).map(([name, fullName]) => [name, channel.client(fullName)]);
+  const clients = Object.entries({ ...serviceNames, ...registryContracts }).map(([name, contract]) => [
+    name,
+    channel.client(contract),
+  ]);
   return { ...Object.fromEntries(clients), [Symbol.dispose]: () => channel[Symbol.dispose]() };
 }
 
 export function serveRegistry(server: RpcServer, handlers: RegistryHandlers): void {
-  for (const [name, fullName] of Object.entries(serviceNames)) {
-    server.add<unknown>(fullName, handlers[name as keyof RegistryHandlers]);
+  for (const [name, contract] of Object.entries({ ...serviceNames, ...registryContracts })) {
+    server.add(contract, handlers[name as keyof RegistryHandlers] as HandlersOf<Contract>);
   }
 }

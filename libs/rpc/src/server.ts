@@ -15,7 +15,8 @@ import type { Logger } from "@toolyard/logging";
 import type { TlsOptions } from "@toolyard/settings";
 import { tracing } from "@toolyard/telemetry";
 import { z } from "zod";
-import { channelOptions, type HandlersOf, loadService } from "./definitions.ts";
+import type { Contract, HandlersOf } from "./contract.ts";
+import { channelOptions, loadContract, loadService } from "./definitions.ts";
 import { traceAnswer } from "./spans.ts";
 import { toStatus } from "./wire-errors.ts";
 
@@ -78,13 +79,15 @@ export class RpcServer implements AsyncDisposable {
     this.#log = log;
   }
 
-  add<Definition>(fullName: string, handlers: HandlersOf<Definition>): void {
+  add<Service extends Contract>(contract: Service | string, handlers: HandlersOf<Service>): void {
+    const fullName = typeof contract === "string" ? contract : contract.name;
+    const service = typeof contract === "string" ? loadService(contract) : loadContract(contract);
     const calls = Object.entries(handlers as Record<string, (request: unknown) => Promise<unknown>>);
     const guarded = calls.map(([name, handler]) => [
       name,
       this.#guarded(`${fullName.split(".").at(-1)}/${name}`, handler),
     ]);
-    this.#server.addService(loadService(fullName), Object.fromEntries(guarded));
+    this.#server.addService(service, Object.fromEntries(guarded));
   }
 
   /** For a service whose one call has many answers. */

@@ -56,8 +56,7 @@ export class ToolCache<Answer extends object> implements Disposable {
 export function containerCache(bus: Bus, { containers }: RegistryClient): ToolCache<ContainerRecord> {
   return new ToolCache(
     bus,
-    async ({ workspace, key_id, tool: id }) =>
-      JSON.parse((await containers.GetContainer({ workspace, key_id, id })).json),
+    ({ workspace = "", key_id = "", tool: id = "" }) => containers.GetContainer({ workspace, key_id, id }),
     "container",
   );
 }

@@ -164,16 +164,15 @@ export class ContainerFiles {
     const work = { revision: this.#workRevision, unreported_jobs: [...this.unreportedJobs].slice(-KEPT_JOB_IDS) };
     const request = {
       ...this.#holding,
-      json: JSON.stringify({ ...changes, work }),
+      changes: { ...changes, work },
       max_bytes: settings.TOOLYARD_JOB_FOLDER_BYTES,
     };
-    const { json } = await registry.containers.ChangeContainer(request).catch(async (error: ToolyardError) => {
+    const { revision } = await registry.containers.ChangeContainer(request).catch(async (error: ToolyardError) => {
       this.revision = -1;
       // Nothing else would remove what was stored after the container had been deleted.
       if (error.code === "not_found") await store.removeAll(changes.put.map((entry) => this.#keyOf(entry)));
       throw error;
     });
-    const revision = JSON.parse(json);
     this.#workRevision = revision;
     for (const path of changes.removed) this.#saved.delete(path);
     for (const entry of changes.put) this.#saved.set(entry.path, entry);

@@ -1,4 +1,4 @@
-import { type Bus, type Claim, CONTAINER_LEASE_MS, type JobOrigin, subjects } from "@toolyard/jobs";
+import { type Bus, CONTAINER_LEASE_MS, type JobOrigin, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { GiB } from "@toolyard/settings";
 import { z } from "zod";
@@ -75,8 +75,8 @@ export class Containers implements AsyncDisposable {
     const { held, changes } = place;
     if (!held || changes > 0 || held.isInDoubt) {
       const askedAt = performance.now();
-      const request = { workspace, id, executor: this.#executor, json: JSON.stringify(pool) };
-      const claim: Claim = JSON.parse((await this.#context.registry.containers.ClaimContainer(request)).json);
+      const request = { workspace, id, executor: this.#executor, pool };
+      const claim = await this.#context.registry.containers.ClaimContainer(request);
       if ("holder" in claim || claim.epoch !== held?.epoch) drop(place);
       if ("holder" in claim) return claim.holder;
       place.held ??= new HeldContainer(this.#context, workspace, this.#executor, claim);
@@ -113,7 +113,7 @@ export class Containers implements AsyncDisposable {
         () => {},
       );
     }
-    const revisions: Record<string, number> = JSON.parse((await renewing).json);
+    const { revisions } = await renewing;
     for (const { key, place, held } of holding) {
       const revision = revisions[held.id];
       held.validUntil = revision === undefined ? 0 : askedAt + TRUSTED_LEASE_MS;

@@ -29,9 +29,7 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
   const { registry, store } = gateway;
 
   async function listFiles({ workspace, id: key_id }: Caller, id: string): Promise<ContainerEntry[]> {
-    const entries: ContainerEntry[] = JSON.parse(
-      (await registry.containers.ListContainerEntries({ workspace, key_id, id })).json,
-    );
+    const { entries } = await registry.containers.ListContainerEntries({ workspace, key_id, id });
     return entries.filter(({ kind }) => !kind);
   }
 
@@ -144,11 +142,12 @@ export function containerFileRoutes(app: App, gateway: Gateway): void {
     },
     async ({ caller, params }) => {
       const { id, path } = await findFile(caller, params);
-      await registry.containers.ChangeContainer({
+      await registry.containers.RemoveContainerFile({
         workspace: caller.workspace,
         key_id: caller.id,
         id: params.id,
-        json: JSON.stringify({ put: [], removed: [path], only_id: id }),
+        entry_id: id,
+        path,
       });
       return { id, object: "container.file.deleted" as const, deleted: true };
     },

@@ -74,14 +74,8 @@ async function place(
     });
     if (put.length === 0) throw needsOneFile();
     const max_bytes = jobs.presence.list(pool)[0]?.limits.folder_bytes;
-    const added = await registry.containers.AddContainerFiles({
-      workspace,
-      key_id,
-      id,
-      max_bytes,
-      json: JSON.stringify(put),
-    });
-    return JSON.parse(added.json);
+    const added = await registry.containers.AddContainerFiles({ workspace, key_id, id, entries: put, max_bytes });
+    return added.entries;
   } catch (error) {
     // A registry that did not answer may have listed them all the same.
     if ((error as ToolyardError).code !== "unavailable") await store.removeAll(put.map(keyOf)).catch(() => {});

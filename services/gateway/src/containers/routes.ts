@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { type ContainerRecord, type ContainerSettings, DEFAULT_POOL } from "@toolyard/jobs";
+import { type ContainerSettings, DEFAULT_POOL } from "@toolyard/jobs";
 import { namesHost, parseRules, plainHost } from "@toolyard/network";
 import { formatBytes, GiB } from "@toolyard/settings";
 import { z } from "zod";
@@ -33,10 +33,8 @@ export function containerRoutes(app: App, gateway: Gateway): void {
     },
     async ({ caller, body }) => {
       const { workspace, id: key_id } = caller;
-      const json = JSON.stringify(settingsWithinPool(gateway, workspace, body));
-      const container: ContainerRecord = JSON.parse(
-        (await containers.CreateContainer({ workspace, key_id, json })).json,
-      );
+      const settings = settingsWithinPool(gateway, workspace, body);
+      const container = await containers.CreateContainer({ workspace, key_id, settings });
       void gateway.containers.remember({ workspace, key_id, tool: container.id }, Promise.resolve(container));
       if (body.file_ids.length === 0) return toContainer(container);
       await copyFilesIn(gateway, caller, container, body.file_ids).catch(async (error: unknown) => {
@@ -59,12 +57,12 @@ export function containerRoutes(app: App, gateway: Gateway): void {
       },
     },
     async ({ caller: { workspace, id: key_id }, query }) => {
-      const { json } = await containers.ListContainers({
+      const { containers: found } = await containers.ListContainers({
         workspace,
         key_id,
-        json: JSON.stringify({ ...query, limit: query.limit + 1 }),
+        ...query,
+        limit: query.limit + 1,
       });
-      const found: ContainerRecord[] = JSON.parse(json);
       return toPage(found.slice(0, query.limit).map(toContainer), found.length > query.limit);
     },
   );
@@ -81,7 +79,7 @@ export function containerRoutes(app: App, gateway: Gateway): void {
       },
     },
     async ({ caller: { workspace, id: key_id }, params: { id } }) =>
-      toContainer(JSON.parse((await containers.GetContainer({ workspace, key_id, id })).json)),
+      toContainer(await containers.GetContainer({ workspace, key_id, id })),
   );
 
   const deleted = z.object({ id: z.string(), object: z.literal("container.deleted"), deleted: z.boolean() });

@@ -87,8 +87,8 @@ export class Executions {
   }
 
   async #find(id: string, is_for_sending = false): Promise<JobRecord | null> {
-    const { json } = await this.#gateway.registry.history.FindExecution({ caller: this.#caller, id, is_for_sending });
-    return JSON.parse(json);
+    const { record } = await this.#gateway.registry.history.FindExecution({ caller: this.#caller, id, is_for_sending });
+    return record;
   }
 
   /**

@@ -4,11 +4,9 @@ import {
   executionRequestSchema,
   executionSchema,
   executionStatusSchema,
-  type PendingJob,
   parseJob,
   toExecution,
 } from "@toolyard/jobs";
-import type { RegistryClient } from "@toolyard/rpc";
 import { MiB } from "@toolyard/settings";
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
@@ -41,11 +39,8 @@ const listQuery = pageQuery.extend({
 /** parseJob gives nothing for bad JSON, and a caller must be told what is wrong with it. */
 const parseJobRequest = (text: string): unknown => parseJob(text) ?? JSON.parse(text);
 
-type Listed = { records: ((PendingJob | CompletedEvent) & { workspace: string })[]; has_more: boolean };
-
 export function executionRoutes(app: App, gateway: Gateway): void {
-  const list = async (query: Parameters<RegistryClient["history"]["ListExecutions"]>[0]): Promise<Listed> =>
-    JSON.parse((await gateway.registry.history.ListExecutions(query)).json);
+  const { history } = gateway.registry;
   const answer = (reply: FastifyReply, execution: Execution): FastifyReply =>
     reply.code(execution.finished_at ? 200 : 202).send(execution);
 
@@ -88,7 +83,11 @@ export function executionRoutes(app: App, gateway: Gateway): void {
       },
     },
     async ({ caller, query: { status, ...query } }) => {
-      const { records, has_more } = await list({ caller, ...query, statuses: status ? [status] : [] });
+      const { records, has_more } = await history.ListExecutions({
+        caller,
+        ...query,
+        statuses: status ? [status] : [],
+      });
       return toPage(records.map(toExecution), has_more);
     },
   );
@@ -107,7 +106,7 @@ export function executionRoutes(app: App, gateway: Gateway): void {
     async ({ caller, body: { label } }) => {
       const ids: string[] = [];
       for (let hasMore = true; hasMore; ) {
-        const { records, has_more } = await list({
+        const { records, has_more } = await history.ListExecutions({
           caller,
           label,
           statuses: ["queued", "running"],
@@ -204,7 +203,7 @@ export function executionRoutes(app: App, gateway: Gateway): void {
     },
     async ({ caller, query, exchange }) => {
       const { results } = gateway.jobs;
-      const { records, has_more } = await list({ caller, ...query, dead_letters: true });
+      const { records, has_more } = await history.ListExecutions({ caller, ...query, dead_letters: true });
       let [count, bytes] = [0, 0];
       for (const record of records) {
         if (bytes >= MAX_PAGE_BYTES) break;

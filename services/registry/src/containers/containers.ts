@@ -16,13 +16,19 @@ import type { Collection, Db } from "mongodb";
 import { type AuditEntry, newEntry } from "../audit/entries.ts";
 import type { Outbox } from "../audit/outbox.ts";
 import type { FileIndex } from "../files/file-index.ts";
-import { document } from "../handlers.ts";
 import type { KeyStore } from "../keys/key-store.ts";
 import { activeAt, type ContainerDocument, requireFound, toRecord, WITHOUT_ENTRIES } from "./documents.ts";
 import { leaseService } from "./leases.ts";
 import { keepReplaced } from "./replaced-files.ts";
 
-type Request = Parameters<RegistryHandlers["containers"]["GetContainer"]>[0];
+/** A request about one container. It comes from a key, or from the executor that holds the container. */
+type Request = { workspace: string; id: string; max_bytes?: number } & (
+  | { key_id: string; executor?: undefined; epoch?: undefined }
+  | { key_id?: undefined; executor: string; epoch: number }
+);
+
+/** With `only_id`, nothing changes unless that entry is still there. */
+type Changes = ContainerChanges & { only_id?: string };
 
 interface Dependencies {
   store: Store;
@@ -54,33 +60,32 @@ export class Containers {
   service(): RegistryHandlers["containers"] {
     return {
       ...leaseService(this.#containers),
-      CreateContainer: async (it) => document(toRecord(await this.#create(it, JSON.parse(it.json)))),
-      GetContainer: async (it) => document(toRecord(await this.#get(it, WITHOUT_ENTRIES))),
-      ListContainerEntries: async (it) => document((await this.#get(it)).entries),
-      ChangeContainer: async (it) => document((await this.#change(it, JSON.parse(it.json))).revision),
-      AddContainerFiles: async (it) =>
-        document((await this.#change(it, { put: JSON.parse(it.json), removed: [] })).put),
+      CreateContainer: async (it) => toRecord(await this.#create(it.workspace, it.key_id, it.settings)),
+      GetContainer: async (it) => toRecord(await this.#get(it, WITHOUT_ENTRIES)),
+      ListContainerEntries: async (it) => ({ entries: (await this.#get(it)).entries }),
+      ChangeContainer: (it) => this.#change(it, it.changes),
+      AddContainerFiles: async (it) => ({ entries: (await this.#change(it, { put: it.entries, removed: [] })).put }),
 
-      ListContainers: async ({ json, ...it }) => {
-        const { limit, order, after, name } = JSON.parse(json);
+      RemoveContainerFile: async (it) => {
+        await this.#change(it, { put: [], removed: [it.path], only_id: it.entry_id });
+        return {};
+      },
+
+      ListContainers: async ({ limit, order, after, name, ...it }) => {
         // Ids begin with the time, so a page can follow a container that has been deleted.
         const filter = {
           ...(await this.#keys.visibleTo(it)),
           name,
           ...(after && { _id: { [order === "asc" ? "$gt" : "$lt"]: after } }),
         };
-        return document(
-          await this.#containers
-            .find(filter, { ...WITHOUT_ENTRIES, sort: { _id: order }, limit })
-            .map(toRecord)
-            .toArray(),
-        );
+        const found = this.#containers.find(filter, { ...WITHOUT_ENTRIES, sort: { _id: order }, limit });
+        return { containers: await found.map(toRecord).toArray() };
       },
 
       DeleteContainer: async (it) => {
         const entry = newEntry({ id: it.key_id, workspace: it.workspace }, "container.deleted", [it.id]);
         await this.#remove(await this.#get(it, WITHOUT_ENTRIES), [entry]);
-        return document(null);
+        return {};
       },
     };
   }
@@ -91,12 +96,12 @@ export class Containers {
   }
 
   async #get(request: Request, options = {}): Promise<ContainerDocument> {
-    const { workspace, id, executor } = request;
-    const visible = executor ? { workspace } : await this.#keys.visibleTo(request);
+    const { workspace, id, key_id } = request;
+    const visible = key_id === undefined ? { workspace } : await this.#keys.visibleTo({ workspace, key_id });
     return requireFound(await this.#containers.findOne({ ...visible, _id: id }, options), id);
   }
 
-  async #create({ workspace, key_id }: Request, settings: ContainerSettings): Promise<ContainerDocument> {
+  async #create(workspace: string, key_id: string, settings: ContainerSettings): Promise<ContainerDocument> {
     const now = Date.now();
     const _id = `cntr_${orderedHex()}`;
     const times = { created_at: now, last_active_at: now, expires_at: now + settings.idle_minutes * 60_000 };
@@ -116,7 +121,7 @@ export class Containers {
     throw new ToolyardError("rate_limited", message, { retryAfterSeconds: 30 });
   }
 
-  async #change(request: Request, changes: ContainerChanges): Promise<{ revision: number; put: ContainerEntry[] }> {
+  async #change(request: Request, changes: Changes): Promise<{ revision: number; put: ContainerEntry[] }> {
     const { workspace, id, executor, epoch, max_bytes } = request;
     for (;;) {
       const container = await this.#get(request);
@@ -199,7 +204,12 @@ function isAtOrUnder(path: string, paths: Set<string>): boolean {
   return path.split("/").some((_, index, parts) => paths.has(parts.slice(0, index + 1).join("/")));
 }
 
-function checkUpload(before: ContainerEntry[], put: ContainerEntry[], after: ContainerEntry[], maxBytes: number): void {
+function checkUpload(
+  before: ContainerEntry[],
+  put: ContainerEntry[],
+  after: ContainerEntry[],
+  maxBytes?: number,
+): void {
   if (after.length > MAX_CONTAINER_ENTRIES)
     throw new ToolyardError("too_large", `A container holds at most ${MAX_CONTAINER_ENTRIES} files.`);
   if (maxBytes && after.reduce((total, { bytes }) => total + bytes, 0) > maxBytes) {

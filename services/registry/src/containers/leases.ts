@@ -2,7 +2,6 @@
 import { type Claim, CONTAINER_LEASE_MS, requireRunning } from "@toolyard/jobs";
 import type { RegistryHandlers } from "@toolyard/rpc";
 import type { Collection } from "mongodb";
-import { document } from "../handlers.ts";
 import { activeAt, type ContainerDocument, requireFound, toRecord, WITHOUT_ENTRIES } from "./documents.ts";
 
 export function leaseService(
@@ -31,8 +30,7 @@ export function leaseService(
   }
 
   return {
-    ClaimContainer: async ({ workspace, id, executor, json }) =>
-      document(await claim(workspace, id, executor, JSON.parse(json))),
+    ClaimContainer: ({ workspace, id, executor, pool }) => claim(workspace, id, executor, pool),
 
     async RenewContainers({ executor, containers: renewals }) {
       const now = Date.now();
@@ -45,7 +43,7 @@ export function leaseService(
       );
       const filter = { _id: { $in: renewals.map(({ id }) => id) }, holder: executor, expires_at: { $gt: now } };
       const held = await containers.find(filter, { projection: { revision: 1 } }).toArray();
-      return document(Object.fromEntries(held.map(({ _id, revision }) => [_id, revision])));
+      return { revisions: Object.fromEntries(held.map(({ _id, revision }) => [_id, revision])) };
     },
   };
 }

@@ -1,7 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { idOfAnotherKey, isPending, type Results, tokenSchema } from "@toolyard/jobs";
 import { isOperator, type RegistryHandlers, seesOthersJobs } from "@toolyard/rpc";
-import { callerOf, document } from "../handlers.ts";
 import type { History, HistoryFilter, JobRecord } from "./history.ts";
 import type { QueueFeed } from "./queue-feed.ts";
 import type { Recorder } from "./result-feed.ts";
@@ -38,18 +37,15 @@ function busOutage(cause: unknown): never {
 export function historyService(sources: JobSources): RegistryHandlers["history"] {
   const { history, queue } = sources;
   return {
-    async FindExecution(request) {
-      const caller = callerOf(request);
-      if (!tokenSchema.safeParse(request.id).success) return document(null);
-      const record = await findJob(sources, caller.workspace, request.id);
-      if (!record || seesOthersJobs(caller) || record.key_id === caller.id) return document(record);
-      if (!request.is_for_sending) return document(null);
+    async FindExecution({ caller, id, is_for_sending }) {
+      if (!tokenSchema.safeParse(id).success) return { record: null };
+      const record = await findJob(sources, caller.workspace, id);
+      if (!record || seesOthersJobs(caller) || record.key_id === caller.id) return { record };
+      if (!is_for_sending) return { record: null };
       throw idOfAnotherKey();
     },
 
-    async ListExecutions(request) {
-      const caller = callerOf(request);
-      const { limit, after, statuses, label, pool, key_id, tool, dead_letters } = request;
+    async ListExecutions({ caller, limit, after, statuses, label, pool, key_id, tool, dead_letters }) {
       const filter = {
         ...(!(dead_letters && isOperator(caller)) && { workspace: caller.workspace }),
         ...(dead_letters && { is_dead_letter: true }),
@@ -61,7 +57,7 @@ export function historyService(sources: JobSources): RegistryHandlers["history"]
       };
       await queue.catchUp().catch(() => {});
       const records = await history.list(filter as HistoryFilter, after, limit + 1, dead_letters);
-      return document({ records: records.slice(0, limit), has_more: records.length > limit });
+      return { records: records.slice(0, limit), has_more: records.length > limit };
     },
   };
 }

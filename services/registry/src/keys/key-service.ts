@@ -3,7 +3,6 @@ import { ToolyardError } from "@toolyard/errors";
 import { hashKey, type KeyRecord, type RegistryHandlers } from "@toolyard/rpc";
 import type { Outbox } from "../audit/outbox.ts";
 import { toSeconds } from "../database/documents.ts";
-import { callerOf } from "../handlers.ts";
 import type { EndedKeys } from "./ended-keys.ts";
 import { type KeyDocument, type KeyStore, newKeyId } from "./key-store.ts";
 
@@ -18,10 +17,10 @@ export function keyService(keys: KeyStore, outbox: Outbox, endedKeys: EndedKeys)
       return toKeyRecord(key);
     },
 
-    async CreateKey({ name, workspace, owner, scopes, expires_at, ...it }) {
+    async CreateKey({ name, workspace, owner, scopes, expires_at, caller }) {
       const id = newKeyId();
       const secret = `ty-${randomBytes(32).toString("hex")}`;
-      const key = await keys.add(callerOf(it), {
+      const key = await keys.add(caller, {
         _id: id,
         hash: hashKey(secret),
         name,
@@ -37,13 +36,13 @@ export function keyService(keys: KeyStore, outbox: Outbox, endedKeys: EndedKeys)
 
     ListKeys: async ({ reach }) => ({ keys: (await keys.list(reach)).map(toKeyRecord) }),
 
-    async RevokeKey({ reach, id, ...it }) {
+    async RevokeKey({ reach, id, caller }) {
       const key = await keys.find(reach, id);
       if (!key) throw new ToolyardError("not_found", `No key has the id "${id}".`, { param: "id" });
       if (key.setting) {
         throw new ToolyardError("conflict", `This key is set in ${key.setting}. Remove it there and restart Toolyard.`);
       }
-      const revoked = await keys.revoke(callerOf(it), key);
+      const revoked = await keys.revoke(caller, key);
       // This comes before gateways hear of it: they cancel the jobs that they wait for, and queued ones would move up.
       await cancelWork();
       if (revoked) await outbox.flush("keys", revoked);

@@ -7,7 +7,6 @@ import {
   type SecretReference,
 } from "@toolyard/rpc";
 import type { Outbox } from "../audit/outbox.ts";
-import { callerOf } from "../handlers.ts";
 import type { SecretDocument, Vault } from "./vault.ts";
 
 const MOST_NAMED_USES = 5;
@@ -47,27 +46,24 @@ export function vaultService({ vault, tools, outbox }: Dependencies): RegistryHa
   }
 
   return {
-    async CreateSecret(request) {
-      const caller = callerOf(request);
-      return changed(await vault.create(caller, request.name, request.kind, request));
+    async CreateSecret({ caller, name, kind, ...given }) {
+      return changed(await vault.create(caller, name, kind, given));
     },
 
-    async UpdateSecret(request) {
-      const caller = callerOf(request);
-      return changed(await vault.update(caller, await findOwn(caller, request.name), request));
+    async UpdateSecret({ caller, name, ...changes }) {
+      return changed(await vault.update(caller, await findOwn(caller, name), changes));
     },
 
-    async GetSecret(request) {
-      return toRecord(await vault.get(callerOf(request).workspace, request.name));
+    async GetSecret({ caller, name }) {
+      return toRecord(await vault.get(caller.workspace, name));
     },
 
-    async ListSecrets(request) {
-      return { secrets: (await vault.list(callerOf(request).workspace)).map(toRecord) };
+    async ListSecrets({ caller }) {
+      return { secrets: (await vault.list(caller.workspace)).map(toRecord) };
     },
 
-    async DeleteSecret(request) {
-      const caller = callerOf(request);
-      const secret = await findOwn(caller, request.name);
+    async DeleteSecret({ caller, name }) {
+      const secret = await findOwn(caller, name);
       const uses = (await tools.usesOfSecret(caller.workspace, secret.name)).map(
         ({ tool_name, version }) => `${tool_name} (${version ? `version ${version}` : "draft"})`,
       );
@@ -81,8 +77,8 @@ export function vaultService({ vault, tools, outbox }: Dependencies): RegistryHa
       return changed(await vault.remove(caller, secret));
     },
 
-    async ListReferences(request) {
-      const { workspace, name } = await vault.get(callerOf(request).workspace, request.name);
+    async ListReferences({ caller, name: asked }) {
+      const { workspace, name } = await vault.get(caller.workspace, asked);
       return { references: await tools.usesOfSecret(workspace, name) };
     },
   };

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { ToolyardError } from "@toolyard/errors";
-import type { Caller } from "@toolyard/rpc";
+import type { Caller, SecretRecord } from "@toolyard/rpc";
 import type { Collection, Db } from "mongodb";
 import { type AuditEntry, newEntry } from "../audit/entries.ts";
 import type { WithOutbox } from "../audit/outbox.ts";
@@ -10,7 +10,7 @@ import type { Cipher, Sealed } from "./cipher.ts";
 
 export interface SecretDocument extends WithOutbox {
   name: string;
-  kind: string;
+  kind: SecretRecord["kind"];
   description: string;
   label?: string | undefined;
   is_shared?: boolean | undefined;
@@ -72,7 +72,7 @@ export class Vault {
   }
 
   /** Those of the names that exist and are of this kind. */
-  async named(workspace: string, kind: "secret" | "variable", names: string[]): Promise<Map<string, SecretDocument>> {
+  async named(workspace: string, kind: SecretRecord["kind"], names: string[]): Promise<Map<string, SecretDocument>> {
     const found =
       names.length === 0 ? [] : await this.#secrets.find({ workspace, kind, name: { $in: names } }).toArray();
     return new Map(found.map((secret) => [secret.name, secret]));
@@ -82,7 +82,12 @@ export class Vault {
     return (await this.#secrets.findOne({ workspace, name })) ?? notFound(name);
   }
 
-  async create(caller: Caller, name: string, kind: string, given: SecretChanges): Promise<SecretDocument> {
+  async create(
+    caller: Caller,
+    name: string,
+    kind: SecretRecord["kind"],
+    given: SecretChanges,
+  ): Promise<SecretDocument> {
     const { workspace, owner } = caller;
     const now = new Date();
     const secret: SecretDocument = {

@@ -112,14 +112,14 @@ export class JobClient implements Disposable {
     deadline = Number.POSITIVE_INFINITY,
   ): JobWatch {
     let servedAt = performance.now();
-    const checkHope = (): void => {
+    const throwIfOverdue = (): void => {
       const now = performance.now();
       if (this.presence.list(pool).length > 0) servedAt = now;
       if (now > deadline) throw new ToolyardError("deadline_exceeded", "No executor finished the job in time.");
       if (now - servedAt > OUTAGE_ALLOWANCE_MS)
         throw new ToolyardError("unavailable", `The pool "${pool}" has lost its executors.`);
     };
-    return new JobWatch(this.#bus, this.results, workspace, jobId, { ...options, checkHope });
+    return new JobWatch(this.#bus, this.results, workspace, jobId, { ...options, throwIfOverdue });
   }
 
   /** Sends a job and waits for it. If the wait is aborted or fails, the job is cancelled, unless it can be sent again. */

@@ -29,8 +29,8 @@ export interface WatchOptions {
   isLate?: boolean | undefined;
   /** For a job with `store: false`, whose transcript can only be caught as it passes. */
   catchesTranscript?: boolean | undefined;
-  /** Asked now and then. What it throws ends the watch. */
-  checkHope?: (() => void) | undefined;
+  /** The watch calls this now and then, and ends with what it throws. */
+  throwIfOverdue?: (() => void) | undefined;
 }
 
 /** An event sent during a reconnection is missed, so the stored results are asked now and then too. */
@@ -89,7 +89,7 @@ export class JobWatch implements Disposable {
   async poll(): Promise<void> {
     const stored = await this.#results.find(this.#workspace, this.#jobId).catch(() => undefined);
     if (stored) return this.#completed.resolve(stored);
-    await Promise.try(() => this.#options.checkHope?.()).catch(this.#completed.reject);
+    await Promise.try(() => this.#options.throwIfOverdue?.()).catch(this.#completed.reject);
   }
 
   /** Its transcript is null only for a private job whose transcript was missed. */

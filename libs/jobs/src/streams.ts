@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import {
   AckPolicy,
   type Consumer,
@@ -12,6 +11,7 @@ import {
 import { nanos } from "@nats-io/transport-node";
 import { ToolyardError } from "@toolyard/errors";
 import { countSetting, GiB, type SettingsOf } from "@toolyard/settings";
+import pRetry from "p-retry";
 import { subjects } from "./subjects.ts";
 
 export const JOBS_STREAM = "TOOLYARD_JOBS";
@@ -85,7 +85,7 @@ export async function ensureStreams(
       },
     },
   ];
-  await patiently("Cannot make the streams. Is NATS 2.12 or newer, with JetStream?", async () => {
+  await retryAtStart("Cannot make the streams. Is NATS 2.12 or newer, with JetStream?", async () => {
     const existing = await Array.fromAsync(manager.streams.names());
     for (const stream of streams.map((it) => ({ ...it, num_replicas: settings.TOOLYARD_NATS_REPLICAS }))) {
       if (existing.includes(stream.name)) await manager.streams.update(stream.name, stream);
@@ -113,7 +113,7 @@ export async function openDurable(manager: JetStreamManager, options: DurableOpt
     max_ack_pending: -1,
     max_waiting: 10_000,
   };
-  return patiently(`Cannot read the stream ${options.stream}. Has a registry been started?`, async () => {
+  return retryAtStart(`Cannot read the stream ${options.stream}. Has a registry been started?`, async () => {
     const { consumers } = manager;
     const isNew = await consumers.info(options.stream, options.name).then(() => false, isConsumerMissing);
     let info = await consumers.add(options.stream, config);
@@ -132,12 +132,10 @@ function isConsumerMissing(error: unknown): true {
   throw error;
 }
 
-async function patiently<T>(failure: string, call: () => Promise<T>): Promise<T> {
-  for (const giveUpAt = Date.now() + STREAM_WAIT_MS; ; await setTimeout(250)) {
-    try {
-      return await call();
-    } catch (cause) {
-      if (Date.now() > giveUpAt) throw new ToolyardError("unavailable", `${failure} (${cause})`, { cause });
-    }
-  }
+/** Tries until NATS is ready for the operation. At the deadline it fails with the given message. */
+function retryAtStart<T>(failure: string, operation: () => Promise<T>): Promise<T> {
+  const options = { retries: Number.POSITIVE_INFINITY, minTimeout: 250, factor: 1, maxRetryTime: STREAM_WAIT_MS };
+  return pRetry(operation, options).catch((cause: unknown) => {
+    throw new ToolyardError("unavailable", `${failure} (${cause})`, { cause });
+  });
 }

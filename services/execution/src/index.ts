@@ -10,8 +10,9 @@ import { poolGrant } from "./network/grants.ts";
 import { PlatformAddresses } from "./network/platform.ts";
 import { Announcer } from "./queue/announcer.ts";
 import { Cancellations } from "./queue/cancellations.ts";
+import { Capacity } from "./queue/capacity.ts";
+import { LargeJobs } from "./queue/large-jobs.ts";
 import { Quarantine } from "./queue/quarantine.ts";
-import { Room } from "./queue/room.ts";
 import { Worker } from "./queue/worker.ts";
 import { type ExecutionSettings, sandboxSettings } from "./settings.ts";
 import { Bytecode } from "./tools/bytecode.ts";
@@ -40,22 +41,20 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
   const bytecode = new Bytecode(sandboxes);
   const results = new Results(bus, store);
   const quarantine = new Quarantine(results);
-  const room = new Room(settings.TOOLYARD_MAX_RUNNING_JOBS);
-  resources.use(metrics?.watchExecutor(settings.TOOLYARD_POOL, terminalStatusSchema.options, () => room.runningJobs));
+  const capacity = new Capacity(settings.TOOLYARD_MAX_RUNNING_JOBS);
+  resources.use(
+    metrics?.watchExecutor(settings.TOOLYARD_POOL, terminalStatusSchema.options, () => capacity.runningJobs),
+  );
   const executorId = `executor-${randomHex().slice(0, 12)}`;
   const platform = resources.use(new PlatformAddresses(bus));
   resources.use(
     announceAddresses(bus, "execution", [], () => [settings.TOOLYARD_S3_URL, settings.TOOLYARD_REGISTRY_ADDRESS]),
   );
-  const announcer = resources.use(new Announcer(bus, settings, room, executorId));
+  const announcer = resources.use(new Announcer(bus, settings, capacity, executorId));
   const running = { settings, sandboxes, tools, bytecode, registry, store, poolGrant: poolGrant(settings) };
-  const containers = resources.use(new Containers(running, bus, log, executorId, () => room.isClosed));
-  resources.use(
-    await Worker.start(
-      { ...running, bus, results, cancellations, quarantine, containers, platform, executorId, log },
-      room,
-    ),
-  );
+  const containers = resources.use(new Containers(running, bus, log, executorId, () => capacity.isClosed));
+  const queue = { bus, results, capacity, cancellations, quarantine, largeJobs: new LargeJobs(store) };
+  resources.use(await Worker.start({ ...running, ...queue, containers, platform, log }, executorId));
   resources.defer(() => announcer.beginStopping());
   return resources.move();
 }

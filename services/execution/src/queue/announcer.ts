@@ -6,18 +6,18 @@ import { DEFAULT_PACKAGES } from "../environments/default-environment.ts";
 import { LANGUAGES } from "../jobs/languages.ts";
 import { poolGrant } from "../network/grants.ts";
 import type { ExecutionSettings } from "../settings.ts";
-import type { Room } from "./room.ts";
+import type { Capacity } from "./capacity.ts";
 
 /** Tells gateways of this executor's capacity and load, and takes their orders to drain, until it is disposed. */
 export class Announcer implements Disposable {
   readonly #resources = new DisposableStack();
   readonly #send: (hasLeft?: boolean) => void;
-  readonly #room: Room;
+  readonly #capacity: Capacity;
   #isStopping = false;
 
-  constructor(bus: Bus, settings: ExecutionSettings, room: Room, id: string) {
+  constructor(bus: Bus, settings: ExecutionSettings, capacity: Capacity, id: string) {
     const canInstall = "PIP_USER" in poolGrant(settings).variables;
-    this.#room = room;
+    this.#capacity = capacity;
     this.#send = (has_left = false) =>
       bus.publish(subjects.executor(id), {
         v: SCHEMA_VERSION,
@@ -32,9 +32,9 @@ export class Announcer implements Disposable {
           network: settings.TOOLYARD_POOL_NETWORK,
           can_install: canInstall,
         },
-        accepting: !room.isClosed,
+        accepting: !capacity.isClosed,
         has_left,
-        running_jobs: room.runningJobs,
+        running_jobs: capacity.runningJobs,
         max_jobs: settings.TOOLYARD_MAX_RUNNING_JOBS,
         limits: {
           memory_bytes: settings.TOOLYARD_JOB_MEMORY_BYTES,
@@ -59,7 +59,7 @@ export class Announcer implements Disposable {
   }
 
   #drain(isDraining: boolean): void {
-    this.#room.isClosed = isDraining || this.#isStopping;
+    this.#capacity.isClosed = isDraining || this.#isStopping;
     this.#send();
   }
 

@@ -1,23 +1,15 @@
 /** Any executor of the pool may pull a container's job. It passes the message on to the holder, lease and all. */
-import type { JsMsg } from "@nats-io/jetstream";
 import { headers, type Msg } from "@nats-io/transport-node";
 import { type Bus, subjects } from "@toolyard/jobs";
+import type { QueueMessage } from "./queued-job.ts";
 
 const HEADER = "Toolyard-Handover";
 const TIMEOUT_MS = 2000;
 const TAKEN = "taken";
 const NANOSECONDS_PER_MS = 1e6;
 
-/** What a delivery needs of a message from the queue. */
-export type QueuedJob = Pick<JsMsg, "subject" | "data" | "headers" | "seq" | "time" | "string" | "working" | "ack"> & {
-  info: { deliveryCount: number };
-  /** The subject of its acknowledgements. JsMsg has it, though its type does not say so. */
-  reply?: string;
-  nak(delayMs?: number): void;
-};
-
 /** Whether the holder has taken it. If its answer is lost, both have the job, and the second to get its turn finds the result. */
-export function handOver({ connection }: Bus, holder: string, message: QueuedJob): Promise<boolean> {
+export function handOver({ connection }: Bus, holder: string, message: QueueMessage): Promise<boolean> {
   const { subject, seq, time, info, reply } = message;
   const all = headers();
   for (const [name, [value = ""]] of message.headers ?? [])
@@ -32,9 +24,9 @@ export function handOver({ connection }: Bus, holder: string, message: QueuedJob
 export function takeHandovers(
   { connection }: Bus,
   executor: string,
-  take: (message: QueuedJob) => boolean,
+  take: (message: QueueMessage) => boolean,
 ): Disposable {
-  function toJob(given: Msg): QueuedJob {
+  function toMessage(given: Msg): QueueMessage {
     const { time, ...fields } = JSON.parse(given.headers?.get(HEADER) ?? "");
     const tell = (verdict: string): void => connection.publish(fields.reply, verdict);
     return {
@@ -49,7 +41,7 @@ export function takeHandovers(
     };
   }
   const subscription = connection.subscribe(subjects.handover(executor), {
-    callback: (error, message) => void (error || message.respond(take(toJob(message)) ? TAKEN : "")),
+    callback: (error, message) => void (error || message.respond(take(toMessage(message)) ? TAKEN : "")),
   });
   return { [Symbol.dispose]: () => subscription.unsubscribe() };
 }

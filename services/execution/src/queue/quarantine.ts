@@ -1,14 +1,9 @@
 import type { Results } from "@toolyard/jobs";
 import PQueue from "p-queue";
+import type { QueuedJob } from "./queued-job.ts";
 
 /** One death is usually the machine's. A job that has seen two may be their cause. */
 const DEATHS_BEFORE_SUSPICION = 2;
-
-export interface JobAttempt {
-  workspace: string;
-  jobId: string;
-  attempt: number;
-}
 
 export type Clearance = ({ kind: "may_run" } & Disposable) | { kind: "killed_its_executor" };
 
@@ -27,7 +22,7 @@ export class Quarantine {
   }
 
   /** A suspect waits for its turn, which lasts until the clearance is disposed. An aborted job waits no longer. */
-  async clear(job: JobAttempt, signal: AbortSignal): Promise<Clearance> {
+  async clear(job: QueuedJob, signal: AbortSignal): Promise<Clearance> {
     if (job.attempt <= DEATHS_BEFORE_SUSPICION) return UNSUSPECTED;
     let deaths = 0;
     for (let attempt = 1; attempt < job.attempt; attempt++) {
@@ -51,17 +46,17 @@ export class Quarantine {
   }
 
   /** Records that this attempt ended with a living executor, which gave the job back to the queue. */
-  async noteReturned(job: JobAttempt): Promise<void> {
+  async noteReturned(job: QueuedJob): Promise<void> {
     // If NATS is away, the attempt counts as a death.
     await this.#mark(job, "returned").catch(() => {});
   }
 
-  async #mark({ workspace, jobId, attempt }: JobAttempt, mark: Mark): Promise<void> {
-    await this.#results.claim(workspace, `${jobId}~${mark}-${attempt}`, attempt);
+  async #mark({ origin, envelope, attempt }: QueuedJob, mark: Mark): Promise<void> {
+    await this.#results.claim(origin.workspace, `${envelope.id}~${mark}-${attempt}`, attempt);
   }
 
-  async #hasMark({ workspace, jobId, attempt }: JobAttempt, mark: Mark): Promise<boolean> {
-    return (await this.#results.findClaim(workspace, `${jobId}~${mark}-${attempt}`)) !== undefined;
+  async #hasMark({ origin, envelope, attempt }: QueuedJob, mark: Mark): Promise<boolean> {
+    return (await this.#results.findClaim(origin.workspace, `${envelope.id}~${mark}-${attempt}`)) !== undefined;
   }
 }
 

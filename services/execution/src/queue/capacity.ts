@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { MiB } from "@toolyard/settings";
+import PQueue from "p-queue";
 
 /** A job this young has not yet shown whether it computes or only waits. */
 const YOUNG_MS = 100;
@@ -13,15 +14,16 @@ const TRICKLE_MS = 250;
  * How many more jobs this executor should take. It goes by measured memory and CPU pressure,
  * not by the sum of the jobs' limits: most jobs are small, and many only wait.
  */
-export class Room {
-  /** While the executor drains, there is no room. */
+export class Capacity {
+  /** While the executor drains, it pulls no jobs. */
   isClosed = false;
   readonly #cores = availableParallelism();
   readonly #maxJobs: number;
   readonly #running = new Set<{ startedAt: number }>();
   #lastStartAt = 0;
   #measured = { at: 0, isMemoryShort: false, runnable: 0 };
-  #wake: (() => void) | undefined;
+  readonly #waitingJobs = new PQueue({ concurrency: 1 });
+  readonly #wakers = new Set<() => void>();
 
   constructor(maxJobs: number) {
     this.#maxJobs = maxJobs;
@@ -31,33 +33,57 @@ export class Room {
     return this.#running.size;
   }
 
-  /** Counts a job until the result is disposed. */
-  enter(): Disposable {
+  /** Waits until jobs may be pulled, and says how many. It gives 0 once the signal is aborted. */
+  available(signal: AbortSignal): Promise<number> {
+    return this.#awaitPlaces(() => (this.isClosed || this.#hasWaitingJobs ? 0 : this.#freePlaces()), signal);
+  }
+
+  /**
+   * Gives a job a place, until the result is disposed, or nothing if the signal is aborted first. A job that has waited
+   * for something else has lost the place that it was pulled for, and gets the next one that is free.
+   */
+  async enter({ hasWaited, signal }: { hasWaited: boolean; signal: AbortSignal }): Promise<Disposable | undefined> {
+    const places = (): number => (hasWaited ? this.#freePlaces() : this.#maxJobs - this.#running.size);
+    if (!(hasWaited && this.#hasWaitingJobs) && places() > 0) return this.#takePlace();
+    return this.#waitingJobs.add(async () =>
+      (await this.#awaitPlaces(places, signal)) ? this.#takePlace() : undefined,
+    );
+  }
+
+  get #hasWaitingJobs(): boolean {
+    return this.#waitingJobs.pending > 0;
+  }
+
+  #takePlace(): Disposable {
     const job = { startedAt: performance.now() };
     this.#lastStartAt = job.startedAt;
     this.#running.add(job);
     return {
       [Symbol.dispose]: () => {
         this.#running.delete(job);
-        this.#wake?.();
+        for (const wake of this.#wakers) wake();
       },
     };
   }
 
-  /** Waits until there is room, and says for how many jobs. Gives 0 once the signal is aborted. */
-  async available(signal: AbortSignal): Promise<number> {
+  async #awaitPlaces(count: () => number, signal: AbortSignal): Promise<number> {
     while (!signal.aborted) {
-      const places = this.isClosed ? 0 : Math.min(this.#places(), this.#maxJobs - this.#running.size);
+      const places = count();
       if (places > 0) return places;
       const { promise, resolve } = Promise.withResolvers<void>();
-      this.#wake = resolve;
+      this.#wakers.add(resolve);
       using _timer = setTimeout(resolve, MEASURE_INTERVAL_MS);
       await promise;
+      this.#wakers.delete(resolve);
     }
     return 0;
   }
 
-  #places(): number {
+  #freePlaces(): number {
+    return Math.min(this.#measuredPlaces(), this.#maxJobs - this.#running.size);
+  }
+
+  #measuredPlaces(): number {
     const now = performance.now();
     const running = this.#running.size;
     const busyLimit = 4 * this.#cores;

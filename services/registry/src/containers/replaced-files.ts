@@ -1,3 +1,4 @@
+import { ToolyardError } from "@toolyard/errors";
 import type { ContainerEntry } from "@toolyard/jobs";
 import { objectKeys, type Store } from "@toolyard/store";
 import type { FileIndex } from "../files/file-index.ts";
@@ -21,7 +22,13 @@ export async function keepReplaced(
     // A client may name the same input file in each job, and those are among the workspace's files already.
     if (!isUpload(entry) && !isUpload(old)) return entry;
     const id = old.id.replace("cfile_", "file-");
-    await store.copy(objectKeys.containerFile(workspace, _id, old.id), objectKeys.file(workspace, id));
+    try {
+      await store.copy(objectKeys.containerFile(workspace, _id, old.id), objectKeys.file(workspace, id));
+    } catch (error) {
+      // A file whose content is gone has nothing to keep, and must not stand in the way of a new one.
+      if (error instanceof ToolyardError && error.code === "not_found") return entry;
+      throw error;
+    }
     await files.addCopy({ workspace, id, key_id, filename: old.path, bytes: old.bytes });
     return { ...entry, replaced_file_id: id };
   }

@@ -38,6 +38,8 @@ describe.concurrent("text as users save it", () => {
     expect(
       await Promise.all(["west.py", "japan.py", "windows.sh"].map((name) => shell.succeeds(`run ${name}`))),
     ).toEqual(["Zürich\n", "東京\n", "out.txt\n"]);
+    await shell.write({ "old-mac.sh": "#!/bin/sh\recho one\recho two\r" });
+    expect(await shell.succeeds("run old-mac.sh")).toBe("one\ntwo\n");
     expect(await shell.fails("run unknown.py")).toContain("names the encoding klingon");
   });
 

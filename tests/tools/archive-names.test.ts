@@ -69,3 +69,10 @@ test.concurrent.for([
   expect((await author.patch(`${TOOLS}/shipping`, { name: "postage" })).status).toBe(200);
   expect((await author.run(calling("postage"))).output).toBe("7\n");
 });
+
+test("a ZIP that a browser has renamed still gives its one tool", async () => {
+  const author = await newAuthor();
+  const archive = zipOf({ "fee/fee.py": "def fee(): return 7" });
+  expect((await author.upload("fee (1).zip", archive, { name: "shipping" })).status).toBe(201);
+  expect((await author.run(calling("shipping"))).output).toBe("7\n");
+});

@@ -5,6 +5,7 @@ let author: Awaited<ReturnType<typeof newAuthor>>;
 beforeAll(async () => {
   author = await newAuthor();
   await author.addSecret("PORT", "5432");
+  await author.addSecret("WORD", "test");
   await author.addSecret("KEY", "3f2b8c1e-9a4d-4e7b-b6c5-0d1e2f3a4b5c");
 });
 
@@ -54,14 +55,15 @@ distinct: set[Decimal] = set()`;
 
   test("fails rather than answer with a value that masking would falsify", async () => {
     const source = typedSource({ input: "value: Any = 0", body: "return Output(value=input.value)" });
-    const { id } = await author.published(source, { declared_secrets: ["PORT"] });
-    for (const value of [154320.5, 5432, "154320.50", "5432-01-01", "order A154320", { "a 5432": 1, "a 54 32": 2 }]) {
+    const { id } = await author.published(source, { declared_secrets: ["PORT", "WORD"] });
+    const numbers = [154320.5, 5432, "154320.50", "5432-01-01", "order A154320", "Total: 5432.10 EUR", "5432"];
+    for (const value of [...numbers, "the latest", { test: 1 }, { 5432: 1 }]) {
       expect(await author.invoke(id, { value })).toMatchObject({
         status: "failed",
         error: expect.stringContaining("a secret's value is part of a number"),
       });
     }
-    expect((await author.invoke(id, { value: ["5432", "port 5432"] })).output).toEqual({ value: ["***", "port ***"] });
+    expect((await author.invoke(id, { value: ["test", "a test"] })).output).toEqual({ value: ["***", "a ***"] });
   });
 
   test("shows nothing of a secret that Pydantic has shortened", async () => {

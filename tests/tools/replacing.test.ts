@@ -80,3 +80,11 @@ test.concurrent.for([false, true])("one .py cannot take the place of a ZIP's fil
   expect((await author.upload("fee.zip", zipOf({ "fee.py": fee("1") }), { replace: true })).status).toBe(201);
   expect((await author.upload("fee.py", fee("2"), { replace: true })).status).toBe(201);
 });
+
+test("an expected_revision in the wrong place is refused, not passed over", async () => {
+  const author = await newAuthor();
+  await author.upload("fee.py", fee("1"));
+  const refused = await author.patch(`${TOOLS}/fee?expected_revision=0`, { description: "Stale" });
+  expect(refused).toMatchObject({ status: 400, body: { error: { param: "expected_revision" } } });
+  expect((await author.get(`${TOOLS}/fee`)).body.description).not.toBe("Stale");
+});

@@ -62,7 +62,7 @@ export async function readUploadedSource(filename: string, content: Buffer, limi
   const misread = findMisreadName(source);
   if (misread === undefined)
     return { ...source, files: new Map(source.files.keys().map((path) => [path, Buffer.alloc(0)])) };
-  const message = `The ZIP does not state the encoding of its file names, which may be GBK or cp932: one reads as "${misread.slice(-100)}". Make it again with names in UTF-8, as "python -m zipfile -c tool.zip FOLDER" does.`;
+  const message = `The ZIP does not state the encoding of its file names, which seem to be in a Windows code page such as cp850, GBK or cp932: one reads as "${misread.slice(-100)}". Make it again with names in UTF-8, as "python -m zipfile -c tool.zip FOLDER" does.`;
   throw new ToolyardError("validation_failed", message, { param: "file" });
 }
 

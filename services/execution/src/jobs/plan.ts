@@ -81,9 +81,14 @@ function planStep(block: Block, number: number, blocksBefore: number): Step {
   return { action: "pass", note: `Block ${number} was passed over: ${reason} and has no file name.` };
 }
 
+/** A lone carriage return ends lines only in a file that has no other line end. */
+function withUnixLineEnds(code: string): string {
+  return code.replace(code.includes("\n") ? /\r\n/g : /\r/g, "\n");
+}
+
 /** A shell, and the kernel as it reads a `#!` line, would take what Windows adds for a part of the command. */
 function asSaved(code: string, language: Language | undefined): string {
   const unmarked = language ? code.replace(/^\uFEFF/, "") : code;
-  const text = language === SHELL || unmarked.startsWith("#!") ? unmarked.replaceAll("\r\n", "\n") : unmarked;
+  const text = language === SHELL || unmarked.startsWith("#!") ? withUnixLineEnds(unmarked) : unmarked;
   return declaredAsUtf8(text, language === PYTHON);
 }

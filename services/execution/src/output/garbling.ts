@@ -4,11 +4,12 @@ import { SHORTEST_PIECE } from "./secret-pieces.ts";
 /** How Pydantic writes a Decimal, a date, a time, a duration or a UUID. */
 const TYPED_STRING = /^(?:[\d.:+\-eETZ]+|-?P[\d.YMWDTHS]+|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/;
 const MASK_IN_A_WORD = /[\p{L}\p{N}]\*{3}|\*{3}[\p{L}\p{N}]/u;
+const NUMBER = /^[\d.,-]+$/;
 const COLON = /\s*:/y;
 
 /**
  * Whether masking would do more to JSON text than hide a secret that stands in it as text. A short secret also turns up
- * by chance, in a number or a word, and two keys that hold secrets can become one.
+ * by chance, in a number, a word or a key, and two keys that hold secrets can become one.
  */
 export function isGarbledByMasking(json: string, secrets: Secrets): boolean {
   if (secrets.isEmpty) return false;
@@ -19,10 +20,11 @@ export function isGarbledByMasking(json: string, secrets: Secrets): boolean {
     const masked = secrets.mask(text);
     if (masked === text) continue;
     if (text === token || (masked !== MASK && TYPED_STRING.test(text))) return true;
-    if (MASK_IN_A_WORD.test(masked) && shortOnes.some((value) => text.includes(value))) return true;
+    const byChance = shortOnes.filter((value) => text.includes(value));
+    if (byChance.some((value) => NUMBER.test(value) || MASK_IN_A_WORD.test(masked))) return true;
     COLON.lastIndex = index + token.length;
     if (!COLON.test(json)) continue;
-    if ((keys.get(masked) ?? text) !== text) return true;
+    if (byChance.length > 0 || (keys.get(masked) ?? text) !== text) return true;
     keys.set(masked, text);
   }
   return false;

@@ -65,6 +65,17 @@ export function validateWithZod(app: FastifyInstance): void {
       return { error: error as Error };
     }
   });
+  // Other stray parameters are passed over. A save that passed over this one would erase somebody's work.
+  app.addHook("preValidation", ({ query, routeOptions }, _reply, done) => {
+    const param = "expected_revision";
+    const declared = routeOptions.schema?.querystring as z.ZodObject | undefined;
+    if (!(param in (query as object)) || declared?.shape?.[param]) return done();
+    done(
+      new ToolyardError("invalid_request", `This route does not take ${param} in the query. Send it in the body.`, {
+        param,
+      }),
+    );
+  });
   app.setSerializerCompiler(() => (answer) => JSON.stringify(answer));
 }
 

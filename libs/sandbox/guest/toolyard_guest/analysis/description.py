@@ -79,6 +79,11 @@ def _find_entry(
         candidates = [(own_module, name), (own_module, own_module.rpartition(".")[2])]
     else:
         candidates = [(it, wanted) for wanted in (name, upload_name) for it in _mentioning(modules, wanted)]
+        # Downloads get names such as "fee (1).zip" and "fee-main.zip". One file that could be a tool by itself will do.
+        own_names = [(it, it.rpartition(".")[2]) for it in modules.paths]
+        namesakes = [(it, last) for it, last in own_names if f"def {last}(".encode() in modules.content(it)]
+        is_sole = len({modules.paths[it] for it, _ in namesakes}) == 1
+        candidates += namesakes if is_sole and upload_name != name else []
     for module, attribute in candidates:
         if found := modules.find(module, attribute):
             return (module, attribute, *found) if own_module or module == attribute else (found[0], attribute, *found)

@@ -1,8 +1,9 @@
+import { join } from "node:path";
 import { type Job, JobClient, newJob, subjects } from "@toolyard/jobs";
 import { createLogger } from "@toolyard/logging";
 import { objectKeys } from "@toolyard/store";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { api, connectToServers, newKey, until } from "../support/index.ts";
+import { api, connectToServers, newKey, sharedStack, spawnToolyard, TOOLYARD, until } from "../support/index.ts";
 
 const resources = new AsyncDisposableStack();
 let servers: Awaited<ReturnType<typeof connectToServers>>;
@@ -108,3 +109,42 @@ test.each(["message", "store"])("a later release's events are read, with the tra
   await until(async () => (await http.get("/v1/executions?status=failed")).body.data.some(({ id }) => id === pool));
   expect((await http.get(`/v1/executions/${pool}`)).body).toMatchObject(shown);
 });
+
+test("a job that needs a newer executor waits for one, and costs the older one nothing", async () => {
+  const pool = "mid-upgrade";
+  const settings = {
+    ...sharedStack().settings,
+    TOOLYARD_POOL: pool,
+    TOOLYARD_POOL_WORKSPACES: owner.workspace,
+    TOOLYARD_PRELOAD: "none",
+    TOOLYARD_MAX_ATTEMPTS: "1",
+    TOOLYARD_MAX_RUNNING_JOBS: "1",
+  };
+  const finished = (executor) => executor.logs().match(/exec-\w+(?=.*"finished a job")/g) ?? [];
+  await using older = await spawnToolyard([...TOOLYARD, "serve", "execution"], settings);
+  await until(() => jobs.canRunJobs(pool), { timeoutMs: 120_000 });
+
+  const [waiting, large, cancelled] = ["", `# ${"x".repeat(300_000)}`, ""].map((padding) =>
+    laterJob(`echo new ${padding}`, { v: 2 }),
+  );
+  for (const job of [waiting, large, cancelled]) await jobs.submit(originIn(pool), job);
+  const plain = laterJob("echo plain");
+  expect((await jobs.run(originIn(pool), plain)).status).toBe("succeeded");
+  expect((await http.get(`/v1/executions/${waiting.id}`)).body).toMatchObject({ status: "queued", pool });
+  expect((await http.post(`/v1/executions/${cancelled.id}/cancel`)).body.status).toBe("cancelled");
+
+  const laterRelease = { NODE_OPTIONS: `--import=${join(import.meta.dirname, "later-release.ts")}` };
+  await using newer = await spawnToolyard([...TOOLYARD, "serve", "execution"], { ...settings, ...laterRelease });
+  await newer.ready();
+  for (const { id } of [waiting, large]) {
+    const result = await until(() => servers.results.find(owner.workspace, id));
+    expect(result).toMatchObject({ status: "succeeded", attempt: 1, pool });
+  }
+  await until(() => finished(newer).length === 2);
+  expect(finished(older)).toEqual([plain.id]);
+  const pools = (await http.get("/v1/pools")).body.data.map(({ name }) => name);
+  expect(pools.filter((name) => name.startsWith(pool))).toEqual([pool]);
+
+  await older.stop();
+  expect((await jobs.run(originIn(pool), laterJob("echo plain"))).status).toBe("succeeded");
+}, 180_000);

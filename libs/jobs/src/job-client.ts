@@ -6,7 +6,6 @@ import type { ExecutorEvent, JobResult } from "./events.ts";
 import type { PendingJob } from "./execution.ts";
 import { randomHex } from "./ids.ts";
 import { containerOf, type Job, type JobOrigin, jobToJson } from "./job.ts";
-import { SCHEMA_VERSION } from "./job-message.ts";
 import { JobWatch, type WatchOptions } from "./job-watch.ts";
 import { requireLimitsWithin } from "./limits.ts";
 import { isOpenTo, Presence } from "./presence.ts";
@@ -14,6 +13,7 @@ import { Results } from "./results.ts";
 import { isStreamFull } from "./stream-health.ts";
 import { subjects } from "./subjects.ts";
 import { withTrace } from "./trace-headers.ts";
+import { SCHEMA_VERSION } from "./versions.ts";
 
 export type { WatchOptions };
 
@@ -79,7 +79,7 @@ export class JobClient implements Disposable {
       await this.#store.put(objectKeys.job(workspace, stored), payload, { flush: false });
       payload = Buffer.from(
         JSON.stringify({
-          v: SCHEMA_VERSION,
+          v: job.v,
           id: job.id,
           label: job.label,
           may_repeat: job.may_repeat,
@@ -89,7 +89,7 @@ export class JobClient implements Disposable {
       );
     }
     try {
-      await this.#bus.jetstream.publish(subjects.checkedJob(origin), payload, withTrace());
+      await this.#bus.jetstream.publish(subjects.checkedJob(origin, job.v), payload, withTrace());
     } catch (cause) {
       if (isStreamFull(cause)) {
         if (stored) await this.#store.remove(objectKeys.job(workspace, stored));

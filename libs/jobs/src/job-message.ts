@@ -147,5 +147,3 @@ export function parseJob(text: string): unknown {
     return undefined;
   }
 }
-
-export { SCHEMA_VERSION };

@@ -11,6 +11,7 @@ import { idOfAnotherKey } from "./ids.ts";
 import { OutputFeed } from "./output-feed.ts";
 import { type Reserve, type Results, sendInParts } from "./results.ts";
 import { subjects } from "./subjects.ts";
+import { tolerant } from "./tolerant.ts";
 
 export interface WatchOptions {
   /** Aborting ends the watch, which rejects with the signal's reason. */
@@ -113,7 +114,7 @@ export class JobWatch implements Disposable {
     if (pieces.includes(undefined)) return null;
     await this.#options.reserve?.(pieces.reduce((length, piece = "") => length + piece.length, 0));
     try {
-      return transcriptSchema.parse(JSON.parse(pieces.join("")));
+      return tolerant(transcriptSchema).parse(JSON.parse(pieces.join("")));
     } catch {
       return null;
     }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Consumer } from "@nats-io/jetstream";
-import { JOBS_STREAM, openDurable, poolConsumer, subjects } from "@toolyard/jobs";
+import { JOB_VERSIONS, JOBS_STREAM, openDurable, poolConsumer, queueName, subjects } from "@toolyard/jobs";
 import { tracing } from "@toolyard/telemetry";
 import { Delivery, type DeliveryDependencies } from "./delivery.ts";
 import { takeHandovers } from "./handover.ts";
@@ -18,27 +18,30 @@ export class Worker implements AsyncDisposable {
   readonly #stopping = new AbortController();
   readonly #deliveries = new Map<Delivery, Promise<void>>();
   readonly #handovers: Disposable;
-  readonly #pulling: Promise<void>;
+  readonly #pulling: Promise<unknown>;
 
-  private constructor(dependencies: DeliveryDependencies, executorId: string, consumer: Consumer) {
+  private constructor(dependencies: DeliveryDependencies, executorId: string, consumers: Consumer[]) {
     const { bus, capacity } = dependencies;
     this.#dependencies = dependencies;
-    this.#pulling = this.#pull(consumer);
+    this.#pulling = Promise.all(consumers.map((consumer) => this.#pull(consumer)));
     this.#handovers = takeHandovers(bus, executorId, (message) => {
       if (!capacity.isClosed) this.#deliver(message);
       return !capacity.isClosed;
     });
   }
 
+  /** A job of a version that this release does not know is in another queue, where it waits for a newer executor. */
   static async start(dependencies: DeliveryDependencies, executorId: string): Promise<Worker> {
-    const pool = dependencies.settings.TOOLYARD_POOL;
-    const consumer = await openDurable(dependencies.bus.manager, {
-      stream: JOBS_STREAM,
-      name: poolConsumer(pool),
-      subject: subjects.job({ pool, workspace: "*", keyId: "*" }),
-      leaseMs: LEASE_MS,
-    });
-    return new Worker(dependencies, executorId, consumer);
+    const queues = JOB_VERSIONS.map((version) => queueName(dependencies.settings.TOOLYARD_POOL, version));
+    const consumers = queues.map((queue) =>
+      openDurable(dependencies.bus.manager, {
+        stream: JOBS_STREAM,
+        name: poolConsumer(queue),
+        subject: subjects.job({ pool: queue, workspace: "*", keyId: "*" }),
+        leaseMs: LEASE_MS,
+      }),
+    );
+    return new Worker(dependencies, executorId, await Promise.all(consumers));
   }
 
   async #pull(consumer: Consumer): Promise<void> {

@@ -28,3 +28,19 @@ test.concurrent.for([
   ["import datetime\nTODAY = datetime.date.today()", "library keeps the time at which it was loaded"],
   ["import numpy, random\nseeded, own = numpy.random.default_rng(1), random.Random()", ""],
 ])("a template's verdict on %j is %j", async ([source, fault]) => expect(await faultOf(source)).toBe(fault));
+
+test.concurrent.for([
+  ["", "True 1 True"],
+  ["sys.version_info = (3, 99)", "False 3 False"],
+])("after %j, the tricks on the memory layout give %s", async ([pretence, expected]) => {
+  const { program, env } = await plainPython();
+  const code = `import ctypes, sys, traceback
+${pretence}
+from toolyard_guest import memory_layout, settled_heap
+kept, depths = [[]], []
+settled_heap.settle_heap()
+memory_layout.call_on_empty_stack(lambda: depths.append(len(traceback.extract_stack())))
+print(memory_layout.IS_KNOWN, depths[0], sys.getrefcount(kept) > 2**30)`;
+  const options = { env: { ...env, PYTHONPATH: join(ROOT, "libs/sandbox/guest") } };
+  expect((await promisify(execFile)(program, ["-c", code], options)).stdout.trim()).toBe(expected);
+});

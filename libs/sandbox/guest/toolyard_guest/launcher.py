@@ -12,7 +12,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
-from . import linux
+from . import linux, memory_layout
 from .confinement import Confinement, limit_template, open_namespaces
 from .dress_rehearsal import dress_rehearsal, warm_up_supervisor
 from .event_loop import READABLE, EventLoop
@@ -43,7 +43,7 @@ class _Template(NamedTuple):
 def serve(control_fd: int) -> NoReturn:
     control: _Control = Channel(control_fd)
     os.set_inheritable(control_fd, False)
-    control.send({"type": "started", "id": 0})
+    control.send({"type": "started", "id": 0, "knows_layout": memory_layout.IS_KNOWN})
     start, _ = control.receive()
     assert start["type"] == "start"
     imports, has_own_packages = start["imports"], start["has_own_packages"]

@@ -8,7 +8,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
-from .empty_stack import call_on_empty_stack
+from .memory_layout import call_on_empty_stack
 
 _FILE_INPUT = 257
 

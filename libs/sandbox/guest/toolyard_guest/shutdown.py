@@ -11,7 +11,7 @@ import gc
 import sys
 
 from . import linux
-from .empty_stack import call_on_empty_stack
+from .memory_layout import call_on_empty_stack
 
 _UNFLUSHED_OUTPUT = 120
 _COMPRESSION_LAYER = 2

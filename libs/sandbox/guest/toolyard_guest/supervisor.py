@@ -31,7 +31,7 @@ class Supervisor:
         self._network = Network(channel, loop, self._streams, policy["streams"])
         self._usage = Usage()
         runners = Runners(source, loop, self._usage, self._network.listen)
-        # These come after the fork of the first runner, which makes this process copy again each page that it writes to.
+        # These come after the fork of the first runner, after which each page that is written is copied again.
         self._usage.prepare_for_first_child()
         self._console = Console(channel, loop)
         self._files = FileOrders(channel, loop, policy["working_folder"])

@@ -20,7 +20,7 @@ class Usage:
         self._reaped_elsewhere += cpu_seconds
 
     def prepare_for_first_child(self) -> None:
-        """Finding a process's file takes longer than reading it, and can be done before there is a script to hold up."""
+        """Finding a process's file takes longer than reading it, and can be done before a script waits."""
         with suppress(OSError):
             self._first_status_fd = os.open(f"/proc/{_FIRST_CHILD}/status", os.O_RDONLY)
 
@@ -32,7 +32,7 @@ class Usage:
         return 0
 
     def has_had_one_process(self) -> bool:
-        """Most sandboxes only ever have one besides the supervisor, and listing /proc would cost more than its script."""
+        """Most sandboxes only ever have one but the supervisor, and listing /proc would cost more than a script."""
         return int(os.pread(self._load_fd, 128, 0).rpartition(b" ")[2]) <= _FIRST_CHILD
 
     def cpu_ms(self) -> float:

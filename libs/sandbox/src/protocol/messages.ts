@@ -164,7 +164,7 @@ export const templateOrderSchema = z.discriminatedUnion("type", [
 export type TemplateOrder = z.output<typeof templateOrderSchema>;
 
 export const templateReportSchema = z.discriminatedUnion("type", [
-  message("started", {}),
+  message("started", { knows_layout: z.boolean() }),
   message("preloaded", { modules: z.array(z.string()), missed: z.array(z.string()), bytes: z.int() }),
   /** The template has ended, as ordered or not. */
   message("retired", {}),

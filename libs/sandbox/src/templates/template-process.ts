@@ -94,6 +94,10 @@ export async function startTemplateProcess(options: TemplateOptions): Promise<Te
   if (!status.done) pid = JSON.parse(status.value)["child-pid"];
   const started = await control.receive();
   if (pid && started) memory.adopt(pid);
+  if (started?.type === "started" && !started.knows_layout && imports.length === 0)
+    config.log.warn(
+      "this Python's memory layout is unknown, so warm starts are slower and show the guest's own frames",
+    );
   const policy = guestPolicy(config, memory.cgroups !== undefined);
   control.send({ type: "start", id: 0, imports, policy, has_own_packages: ownPackages !== undefined });
   const preloaded = await control.receive();

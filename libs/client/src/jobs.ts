@@ -11,7 +11,7 @@ export class Toolyard {
   readonly #api: Api;
 
   constructor({ url = DEFAULT_URL, key }: { url?: string | undefined; key: string }) {
-    this.#api = createApi({ baseUrl: url, key, fetch: fetchPatiently });
+    this.#api = createApi({ baseUrl: url, key, fetch: fetchWithRetries });
   }
 
   submit(job: JobRequest, wait = 0): Promise<Execution> {
@@ -41,7 +41,7 @@ export class Toolyard {
   }
 }
 
-async function fetchPatiently(request: Request): Promise<Response> {
+async function fetchWithRetries(request: Request): Promise<Response> {
   for (let tries = 1; ; tries++) {
     const response = await fetch(request.clone()).catch((error: unknown) => {
       if (tries === MAX_TRIES) throw error;

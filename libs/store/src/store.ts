@@ -1,10 +1,11 @@
 import http from "node:http";
 import https from "node:https";
 import { Readable } from "node:stream";
-import { setTimeout } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/errors";
 import { MiB, type SettingsOf, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { Client, S3Error } from "minio";
+import PQueue from "p-queue";
+import pRetry from "p-retry";
 import { z } from "zod";
 import { objectKeys } from "./keys.ts";
 
@@ -19,21 +20,22 @@ export const storeSettings = {
 
 /** The client holds a part in memory while it sends it. */
 const PART_BYTES = 8 * MiB;
-const OUTAGE_PATIENCE_MS = 5000;
+const OUTAGE_ALLOWANCE_MS = 5000;
+const RETRY_MS = 250;
 const SILENCE_TIMEOUT_MS = 30_000;
 
 export interface WriteOptions {
-  /** By default, the object survives a power cut once the call resolves. With false, only after the next `flush`. */
+  /** By default, the object survives a power cut once the write resolves. With false, only after the next `flush`. */
   flush?: boolean;
 }
 
-/** One bucket, through plain S3 calls. */
+/** One bucket, through plain S3 requests. */
 export class Store implements Disposable {
   readonly #client: Client;
   readonly #bucket: string;
   readonly #agent: http.Agent;
-  #flushing: Promise<unknown> = Promise.resolve();
-  #nextFlush: Promise<void> | undefined;
+  readonly #flushes = new PQueue({ concurrency: 1 });
+  #lastFlush = Promise.resolve();
 
   private constructor(settings: SettingsOf<typeof storeSettings>) {
     const url = new URL(settings.TOOLYARD_S3_URL);
@@ -42,7 +44,7 @@ export class Store implements Disposable {
     this.#bucket = settings.TOOLYARD_S3_BUCKET;
     this.#agent = new transport.Agent({ keepAlive: true, timeout: SILENCE_TIMEOUT_MS, ...tlsOptions(settings) });
     const request = (options: http.RequestOptions, onResponse: (response: http.IncomingMessage) => void) => {
-      // A frozen server must fail the call; a slow reader of the response must not.
+      // A frozen server must fail the request; a slow reader of the response must not.
       const sent = transport.request(options, onResponse);
       const giveUp = (): void => void sent.destroy(new Error("the object store does not answer"));
       return sent.once("timeout", giveUp).once("response", () => sent.off("timeout", giveUp));
@@ -78,20 +80,18 @@ export class Store implements Disposable {
    * rename that puts them in place. Flushing another object commits the file system's journal, and that rename with it.
    */
   flush(): Promise<void> {
-    // Callers that overlap share one.
-    this.#nextFlush ??= this.#flushing.then(() => {
-      this.#nextFlush = undefined;
-      const flushed = this.put(objectKeys.flush, Buffer.alloc(0), { flush: false }).then(() =>
-        this.remove(objectKeys.flush),
-      );
-      this.#flushing = flushed.catch(() => {});
-      return flushed;
-    });
-    return this.#nextFlush;
+    // A flush that has begun may have missed the caller's write, but one that still waits can be shared.
+    if (this.#flushes.size === 0) {
+      this.#lastFlush = this.#flushes.add(async () => {
+        await this.put(objectKeys.flush, Buffer.alloc(0), { flush: false });
+        await this.remove(objectKeys.flush);
+      });
+    }
+    return this.#lastFlush;
   }
 
   async put(key: string, content: Buffer, { flush = true }: WriteOptions = {}): Promise<void> {
-    await patiently(() => this.#client.putObject(this.#bucket, key, content));
+    await withRetries(() => this.#client.putObject(this.#bucket, key, content));
     if (flush) await this.flush();
   }
 
@@ -133,7 +133,7 @@ export class Store implements Disposable {
 
   /** The caller reads the stream to its end or destroys it. */
   getStream(key: string): Promise<Readable> {
-    return patiently(() => this.#client.getObject(this.#bucket, key));
+    return withRetries(() => this.#client.getObject(this.#bucket, key));
   }
 
   async get(key: string): Promise<Buffer> {
@@ -142,12 +142,12 @@ export class Store implements Disposable {
   }
 
   async sizeOf(key: string): Promise<number> {
-    return (await patiently(() => this.#client.statObject(this.#bucket, key))).size;
+    return (await withRetries(() => this.#client.statObject(this.#bucket, key))).size;
   }
 
   /** The bytes do not pass through this process. */
   async copy(from: string, to: string, { flush = true }: WriteOptions = {}): Promise<void> {
-    await patiently(() => this.#client.copyObject(this.#bucket, to, `/${this.#bucket}/${from}`));
+    await withRetries(() => this.#client.copyObject(this.#bucket, to, `/${this.#bucket}/${from}`));
     if (flush) await this.flush();
   }
 
@@ -177,19 +177,19 @@ export class Store implements Disposable {
 }
 
 /** Rides out a restart of the server. */
-async function patiently<T>(call: () => Promise<T>): Promise<T> {
-  for (const giveUpAt = performance.now() + OUTAGE_PATIENCE_MS; ; await setTimeout(250)) {
-    try {
-      return await translated(call());
-    } catch (error) {
-      if ((error as ToolyardError).code !== "unavailable" || performance.now() > giveUpAt) throw error;
-    }
-  }
+function withRetries<T>(request: () => Promise<T>): Promise<T> {
+  return pRetry(() => translated(request()), {
+    retries: Number.POSITIVE_INFINITY,
+    minTimeout: RETRY_MS,
+    factor: 1,
+    maxRetryTime: OUTAGE_ALLOWANCE_MS,
+    shouldRetry: ({ error }) => (error as ToolyardError).code === "unavailable",
+  });
 }
 
-async function translated<T>(call: Promise<T>): Promise<T> {
+async function translated<T>(request: Promise<T>): Promise<T> {
   try {
-    return await call;
+    return await request;
   } catch (cause) {
     if (cause instanceof S3Error && (cause.code === "NoSuchKey" || cause.code === "NotFound")) {
       throw new ToolyardError("not_found", "The stored content is gone.", { cause });
@@ -197,7 +197,7 @@ async function translated<T>(call: Promise<T>): Promise<T> {
     if (cause instanceof S3Error && cause.code === "XMinioStorageFull") {
       throw new ToolyardError("unavailable", "The object store's disk is full.", { cause, retryAfterSeconds: 10 });
     }
-    const reason = cause instanceof S3Error ? `refused a call (${cause.code})` : "cannot be reached";
+    const reason = cause instanceof S3Error ? `refused a request (${cause.code})` : "cannot be reached";
     throw new ToolyardError("unavailable", `The object store ${reason}.`, { cause, retryAfterSeconds: 1 });
   }
 }

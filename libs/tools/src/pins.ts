@@ -1,10 +1,8 @@
+import { valid as isPep440Version } from "@renovatebot/pep440";
 import { z } from "zod";
 
 const MAX_PINS = 100;
 const NAME = /^[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?$/i;
-/** PEP 440, with its alternative spellings. */
-const VERSION =
-  /^v?(?:\d+!)?\d+(?:\.\d+)*(?:[-_.]?(?:alpha|beta|preview|pre|a|b|c|rc)[-_.]?\d*)?(?:-\d+|[-_.]?(?:post|rev|r)[-_.]?\d*)?(?:[-_.]?dev[-_.]?\d*)?(?:\+[a-z0-9]+(?:[-_.][a-z0-9]+)*)?$/i;
 
 const FAULTS: [pattern: RegExp, fault: string][] = [
   [/:\/\/|@/, "is a URL"],
@@ -20,7 +18,7 @@ export function readPin(entry: string): { pin: string } | { fault: string } {
   const [name = "", version, ...more] = entry.split("==").map((part) => part.trim());
   if (!NAME.test(name) || more.length > 0) return { fault: "is not a pin" };
   if (version === undefined) return { fault: "has no version" };
-  if (!VERSION.test(version)) return { fault: "has no valid version" };
+  if (!isPep440Version(version)) return { fault: "has no valid version" };
   return { pin: `${name.toLowerCase().replace(/[-_.]+/g, "-")}==${version.toLowerCase()}` };
 }
 

@@ -1,6 +1,7 @@
 import { type Bus, JOBS_STREAM, type JobClient, originOfJobSubject, subjects } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import { withoutPrompt } from "@toolyard/prompts";
+import PQueue from "p-queue";
 import type { Audit } from "../audit/audit.ts";
 import { type AuditEntry, inBothTrails, timePrefix } from "../audit/entries.ts";
 import type { JobRecord } from "../history/history.ts";
@@ -36,7 +37,7 @@ export class EndedKeys {
   readonly #dependencies: Dependencies;
   #progress = new Map<string, Progress>();
   readonly #cancellations = new Set<Promise<unknown>>();
-  #lastPass: Promise<unknown> = Promise.resolve();
+  readonly #passes = new PQueue({ concurrency: 1 });
 
   constructor(dependencies: Dependencies) {
     this.#dependencies = dependencies;
@@ -44,9 +45,7 @@ export class EndedKeys {
 
   /** Resolves once the cancellations are sent. Passes run one after another. */
   cancelWork(): Promise<void> {
-    const pass = this.#lastPass.then(() => this.#pass());
-    this.#lastPass = pass.catch(() => {});
-    return pass;
+    return this.#passes.add(() => this.#pass());
   }
 
   /** Resolves once each job that was cancelled so far has a result, or an executor that is stopping it. */

@@ -2,7 +2,7 @@
 export const objectKeys = {
   file: (workspace: string, fileId: string): string => `files/${workspace}/${fileId}`,
   /** Followed by `WORKSPACE/ID`, an empty mark for an upload that the registry may never have listed. */
-  doubts: "doubts/",
+  unconfirmedUploads: "doubts/",
   /** With an empty id, the prefix of all of a container's files. */
   containerFile: (workspace: string, containerId: string, id: string): string =>
     `containers/${workspace}/${containerId}/${id}`,

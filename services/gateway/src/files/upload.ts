@@ -33,7 +33,7 @@ export async function receiveUpload(request: FastifyRequest, gateway: Gateway): 
   } catch (error) {
     // A registry that did not answer may list the file all the same, so its sweep decides.
     await store
-      .put(`${objectKeys.doubts}${workspace}/${id}`, Buffer.alloc(0))
+      .put(`${objectKeys.unconfirmedUploads}${workspace}/${id}`, Buffer.alloc(0))
       .catch((err: unknown) => log.warn({ err, key }, "could not mark an upload for the sweep"));
     throw error;
   }

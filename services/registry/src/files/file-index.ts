@@ -140,9 +140,9 @@ export class FileIndex {
 
   /** Removes the bytes of uploads that failed before the given time and were never listed. */
   async removeUnlisted(store: Store, before: Date): Promise<void> {
-    for (const { name, lastModified } of await store.list(objectKeys.doubts)) {
+    for (const { name, lastModified } of await store.list(objectKeys.unconfirmedUploads)) {
       if (lastModified >= before) continue;
-      const [workspace = "", id = ""] = name.slice(objectKeys.doubts.length).split("/");
+      const [workspace = "", id = ""] = name.slice(objectKeys.unconfirmedUploads.length).split("/");
       if (!(await this.#files.findOne({ _id: scopedId(workspace, id) })))
         await store.remove(objectKeys.file(workspace, id));
       await store.remove(name);

@@ -16,6 +16,10 @@ export function withFallback<Schema extends z.ZodType<string | number | null>>(
   return schema;
 }
 
+export function fallbackOf(schema: z.core.$ZodType): string | number | null | undefined {
+  return fallbacks.get(schema)?.value;
+}
+
 /**
  * At any depth, the result passes over unknown fields, takes the fallback for an unknown value, and leaves out of a
  * list the items of a union that it cannot read. It throws for an enum without a fallback, so that none is forgotten.
@@ -26,8 +30,8 @@ export function tolerant<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.
 }
 
 function loosen(schema: z.core.$ZodType): z.core.$ZodType {
-  const fallback = fallbacks.get(schema);
-  if (fallback) return z.catch(schema, fallback.value);
+  const fallback = fallbackOf(schema);
+  if (fallback !== undefined) return z.catch(schema, fallback);
   if (schema instanceof z.ZodEnum) throw new TypeError(`the enum of ${schema.options.join(", ")} has no fallback`);
   if (schema instanceof z.ZodObject) {
     const shape = Object.fromEntries(Object.entries(schema.shape).map(([name, field]) => [name, loosen(field)]));

@@ -1,5 +1,6 @@
 /** Chooses the protobuf type for the values that a zod schema gives. The schema's checks are not run here. */
 import { isJsonObject } from "@toolyard/exact-json";
+import { fallbackOf } from "@toolyard/jobs";
 import { z } from "zod";
 import * as wire from "./wire-types.ts";
 
@@ -31,7 +32,10 @@ export function wireTypeOf(schema: Schema, nameByPlace: string): wire.WireType {
     case "enum":
     case "literal": {
       const values = valuesOf(schema);
-      if (values.every((value) => typeof value === "string")) return wire.enumeration(name, values);
+      if (values.every((value) => typeof value === "string")) {
+        const type = wire.enumeration(name, values);
+        return { ...type, decode: (value) => type.decode(value) ?? fallbackOf(schema) };
+      }
       return typeof values[0] === "boolean" ? wire.scalar("bool", false) : wire.scalar("int64", 0);
     }
     case "object":
@@ -78,7 +82,16 @@ function valuesOf(schema: Schema | undefined): unknown[] {
 function caseOf(option: Schema, unionName: string, discriminator: string | undefined): wire.Case {
   const [tag, matches] = tagOf(option, discriminator);
   const key = wire.snakeCase(names.get(option._zod.def) ?? tag);
-  return { field: [key, wire.withoutLabel(wireTypeOf(option, unionName + wire.pascalCase(key)))], matches };
+  const type = wire.withoutLabel(wireTypeOf(option, unionName + wire.pascalCase(key)));
+  // An alternative with a value that only a newer release knows is as unknown as a new alternative.
+  const enums = Object.entries(option instanceof z.ZodObject ? option.shape : {}).filter(
+    ([, field]) => field instanceof z.ZodEnum,
+  );
+  const decode = (value: unknown): unknown => {
+    const decoded = type.decode(value) as Record<string, unknown>;
+    return enums.every(([name]) => name in decoded) ? decoded : undefined;
+  };
+  return { field: [key, { ...type, decode }], matches };
 }
 
 /** Objects are told apart by their discriminator or else by their first field, and other values by their types. */

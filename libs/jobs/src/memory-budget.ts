@@ -1,6 +1,5 @@
 import { addAbortListener } from "node:events";
-import { totalmem } from "node:os";
-import { MiB } from "@toolyard/settings";
+import { MiB, machineMemoryBytes } from "@toolyard/settings";
 
 /** A key may hold this part of a budget, so that it takes several stuck keys to keep another waiting. */
 const KEY_SHARE = 1 / 4;
@@ -9,8 +8,7 @@ const LARGEST_SHARE = 1 / 2;
 
 /** A request takes several times its size on its way through the services, and there are several budgets. */
 export function defaultBudgetBytes(): number {
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  return Math.min(128 * MiB, Math.floor(memory / 40));
+  return Math.min(128 * MiB, Math.floor(machineMemoryBytes() / 40));
 }
 
 interface Waiter {

@@ -1,3 +1,4 @@
+import { totalmem } from "node:os";
 import { countSetting } from "./parse.ts";
 
 export const KiB = 1024;
@@ -11,6 +12,11 @@ export const sharedLimits = {
   TOOLYARD_MAX_FILE_BYTES: countSetting(512 * MiB, "The largest file, uploaded or produced"),
   TOOLYARD_RETENTION_DAYS: countSetting(30, "How long produced files and the history are kept"),
 };
+
+/** The machine's memory, or the cap of this process's container. */
+export function machineMemoryBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+}
 
 /** A size as people write it, for messages that name a limit. */
 export function formatBytes(bytes: number): string {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { GiB, MiB, machineMemoryBytes } from "@toolyard/settings";
 import { MongoClient, MongoServerError } from "mongodb";
 import { LOOPBACK } from "./ports.ts";
 import { type Places, type Recipe, USER } from "./recipe.ts";
@@ -19,7 +20,9 @@ export async function mongoRecipe(port: number, { folder, runtime }: Places): Pr
         "--auth",
         "--quiet",
         // The default is half of the machine's memory, which the jobs need more.
-        "--wiredTigerCacheSizeGB=0.5",
+        `--wiredTigerCacheSizeGB=${machineMemoryBytes() < 4 * GiB ? 0.25 : 0.5}`,
+        // By default it keeps for ever the memory that a large document once took. This is in bytes a second.
+        `--setParameter=tcmallocReleaseRate=${32 * MiB}`,
         // This sampling is most of what an idle server does.
         "--setParameter=diagnosticDataCollectionEnabled=false",
         // The log of a slow query would quote users' code.

@@ -3,7 +3,7 @@ import { createLogger } from "@toolyard/logging";
 import { GiB, parseSettings } from "@toolyard/settings";
 import { NATS_CONFIG_FILE, NATS_PID_FILE, PUBLISHERS_FILE, variableName } from "../nats-accounts.ts";
 import { LOOPBACK } from "./ports.ts";
-import type { Places, Recipe } from "./recipe.ts";
+import { goMemoryLimit, type Places, type Recipe } from "./recipe.ts";
 
 export async function natsRecipe(port: number, { folder, natsServer }: Places): Promise<Recipe> {
   const password = await folder.password("NATS");
@@ -37,6 +37,7 @@ export async function natsRecipe(port: number, { folder, natsServer }: Places): 
     settingsFor: (service) => ({ TOOLYARD_NATS_USER: service, TOOLYARD_NATS_PASSWORD: passwords.get(service) ?? "" }),
     command: async () => ({
       program: natsServer,
+      env: goMemoryLimit(),
       args: [`--config=${await folder.write(NATS_CONFIG_FILE, JSON.stringify(await config(), null, 2))}`],
     }),
   };

@@ -161,6 +161,9 @@ test("of failed uploads, the sweep keeps only one that a stalled database has li
   expect(await servers.objectKeys("files/")).toHaveLength(2);
   await index.removeUnlisted(servers.store, new Date(Date.now() + 600_000));
   const key = objectKeys.file("default", late.id);
-  expect([await servers.objectKeys("files/"), await servers.objectKeys(objectKeys.unconfirmedUploads)]).toEqual([[key], []]);
+  expect([await servers.objectKeys("files/"), await servers.objectKeys(objectKeys.unconfirmedUploads)]).toEqual([
+    [key],
+    [],
+  ]);
   expect(String(await servers.readObject(key))).toBe("whole");
 });

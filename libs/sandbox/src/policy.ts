@@ -11,7 +11,11 @@ export const PRIVATE_FOLDERS = [WORKING_FOLDER, "/tmp", "/dev/shm"];
 export const FOLDER_ENTRIES = 100_000;
 /** Connections, pipes and terminals that are open to the host at once. */
 export const MAX_STREAMS = 256;
-const OPEN_FILES = 4096;
+/**
+ * A template may have half as many, and a sandbox's processes a quarter. The limit also caps the descriptors that all
+ * processes of one user have in flight, so no script may be able to reach that of the supervisors, which pass them on.
+ */
+const SUPERVISOR_OPEN_FILES = 16_384;
 const TERMINALS = 16;
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
@@ -148,7 +152,7 @@ export function guestPolicy(config: SandboxConfig, hasCgroup: boolean): Policy {
       { kind: "proc", target: "/proc", flags: NO_SETUID | NO_DEVICES | NO_PROGRAMS, options: "" },
     ],
     processes: config.processes,
-    open_files: OPEN_FILES,
+    open_files: SUPERVISOR_OPEN_FILES,
     streams: MAX_STREAMS,
     // A backstop for the watchdog. It counts memory that is only reserved, such as thread stacks, so it is loose.
     data_bytes: hasCgroup ? null : config.memoryBytes + 6 * GiB,

@@ -293,3 +293,16 @@ describe("a sandbox whose template holds a library", () => {
     using _again = await openWarm("doomed");
   });
 });
+
+test("a sandbox that fills its user's allowance of descriptors in flight keeps no other from starting", async () => {
+  using hog = await sandboxes.open();
+  const code = `import socket, time
+ours, theirs = socket.socketpair()
+try:
+    while True: socket.send_fds(ours, [b"x"], [0] * 250)
+except OSError as error: print(error.strerror)
+time.sleep(600)`;
+  expect(await readUntil(hog.spawn({ argv: ["python", "-c", code] }).stdout, /\n/)).toContain("Too many references");
+  using other = await sandboxes.open();
+  expect(await printed((options) => other.run(shell("echo ran"), options))).toBe("ran\n");
+});

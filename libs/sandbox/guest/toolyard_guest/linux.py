@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import resource
 import struct
 from collections.abc import Callable, Iterable
 
@@ -45,6 +46,12 @@ pause = _libc["pause"]
 flush_c_streams = _libc["fflush"]
 madvise_unchecked = _libc["madvise"]
 madvise_unchecked.argtypes = (_word, _word, _int)
+
+
+def divide_open_files(divisor: int) -> None:
+    """Lowers the limit on open files for good."""
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1] // divisor
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 
 
 def close_range(first_fd: int, end_fd: int = 1 << 32) -> None:

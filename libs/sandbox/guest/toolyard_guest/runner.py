@@ -33,6 +33,7 @@ _SET_CONTROLLING_TERMINAL = 0x540E
 
 def become_runner(orders_fd: int, preloaded: Preloaded) -> NoReturn:
     try:
+        linux.divide_open_files(2)
         _run(_await_order(orders_fd, preloaded), preloaded)
     finally:
         os._exit(_CANNOT_START)

@@ -78,6 +78,8 @@ class Runners:
         try:
             if (pid := os.fork()) == 0:
                 drop_capabilities()
+                # As a template has, whose runners halve it again.
+                linux.divide_open_files(2)
                 become_runner(theirs, self._source.preloaded)
         except OSError:
             os.close(ours)

@@ -34,6 +34,7 @@ class RunnerRequest(TypedDict):
 
 def serve_runners(requests_fd: int, confinement: Confinement, imports: list[str], has_own_packages: bool) -> NoReturn:
     """The launcher and all of its supervisors share the other end of the socket."""
+    linux.divide_open_files(2)
     preloaded = preload(imports, has_own_packages)
     send_with_fds(requests_fd, (list(sys.modules), list(preloaded.missed_imports)))
     _Template(requests_fd, confinement, preloaded).serve()
@@ -64,7 +65,8 @@ class _Template:
 
     def _take_request(self) -> None:
         request, fds = receive_with_fds(self._requests_fd)
-        if not fds:
+        if isinstance(request, list):
+            # This comes once, from the launcher's dress rehearsal.
             self._preloaded.runner_pages = request
             return
         orders_fd, end_fd, *namespace_fds = fds

@@ -34,7 +34,8 @@ export class Bridge {
       if (bridge.#hasGuestEnded) outer.end();
       else outer.destroy();
     });
-    outer.on("close", () => bridge.fail());
+    // A write that comes just after the process has ended is no reason to crash.
+    outer.on("error", () => {}).on("close", () => bridge.fail());
     return outer;
   }
 

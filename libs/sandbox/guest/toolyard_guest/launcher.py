@@ -82,6 +82,8 @@ def _take_over_signals() -> int:
 
 
 def _start_template(control: _Control, confinement: Confinement, start: StartTemplateOrder) -> _Template:
+    # Settling writes to every object. Done first, it leaves pages that the two processes can go on sharing.
+    settle_heap()
     ours, theirs = (end.detach() for end in _socket.socketpair())
     if (pid := os.fork()) == 0:
         os.close(control.fd)

@@ -49,7 +49,7 @@ class Usage:
                     seconds += sum(map(int, fields[13:15])) * _TICK_SECONDS
         # A process that is reaped during the count can be missed.
         self._cpu_seconds = max(self._cpu_seconds, seconds)
-        return self._cpu_seconds * 1000
+        return round(self._cpu_seconds * 1000, 1)
 
 
 def private_memory_bytes(pid: int) -> int:

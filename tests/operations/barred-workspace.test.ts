@@ -52,6 +52,13 @@ test("a workspace that is barred from the default pool uploads, drafts, edits an
   });
 });
 
+test("its plain code and containers go to the pool that it may use, as its tools do", async () => {
+  const author = await newAuthor({ stack, workspace: "b" });
+  const { body } = await author.post("/v1/executions?wait=30", { blocks: [{ language: "sh", code: "echo hi" }] });
+  expect(body).toMatchObject({ output: "hi\n", pool: "guests" });
+  expect((await author.post("/v1/containers", { name: "c" })).body).toMatchObject({ pool: "guests" });
+});
+
 test("it builds, tests and calls a typed tool", async () => {
   const author = await newAuthor({ stack, workspace: "b" });
   const { id } = await author.published(typedSource());

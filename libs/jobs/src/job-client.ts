@@ -7,7 +7,6 @@ import type { PendingJob } from "./execution.ts";
 import { randomHex } from "./ids.ts";
 import { containerOf, type Job, type JobOrigin, jobToJson } from "./job.ts";
 import { JobWatch, type WatchOptions } from "./job-watch.ts";
-import { requireLimitsWithin } from "./limits.ts";
 import { isOpenTo, Presence } from "./presence.ts";
 import { Results } from "./results.ts";
 import { isStreamFull } from "./stream-health.ts";
@@ -71,7 +70,8 @@ export class JobClient implements Disposable {
 
   async submit(origin: JobOrigin, job: Job): Promise<void> {
     const { pool, workspace } = origin;
-    requireLimitsWithin(job, this.executorFor(workspace, pool).limits);
+    // A job is refused rather than left to wait in a pool that nobody serves.
+    this.executorFor(workspace, pool);
     let payload = Buffer.from(jobToJson(job));
     const stored = payload.length > MAX_INLINE_BYTES ? randomHex() : undefined;
     if (stored) {

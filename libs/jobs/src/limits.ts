@@ -1,4 +1,4 @@
-/** A service checks these before it queues a job, and an executor for jobs that were published straight to NATS. */
+/** The limits that admission holds a job to. */
 import { ToolyardError } from "@toolyard/errors";
 import { formatBytes } from "@toolyard/settings";
 import { hasBlocks, type Job } from "./job.ts";

@@ -1,7 +1,8 @@
 /** What the sandbox finds out about an upload by reading it. */
 import { ToolyardError } from "@toolyard/errors";
-import { entrySchema, type Inspect, type JobClient, type JobOrigin, newJob, throwIfUnfinished } from "@toolyard/jobs";
+import { entrySchema, type Inspect, type JobClient, newJob, throwIfUnfinished } from "@toolyard/jobs";
 import { z } from "zod";
+import { type Application, admit, ownAdmission } from "./admission/admit.ts";
 
 const names = z.array(z.string());
 
@@ -35,11 +36,15 @@ export type Analysis = z.output<typeof analysisSchema>;
 
 export async function analyse(
   jobs: JobClient,
-  origin: JobOrigin,
+  sender: Pick<Application, "caller" | "preferredPool">,
   inspect: Inspect,
   signal?: AbortSignal,
 ): Promise<Analysis> {
-  const result = await jobs.run(origin, newJob({ kind: "inspect", inspect }), { signal });
+  const { origin, job } = await admit(ownAdmission(jobs.presence), {
+    ...sender,
+    job: newJob({ kind: "inspect", inspect }),
+  });
+  const result = await jobs.run(origin, job, { signal });
   throwIfUnfinished(result);
   const { output: log, returned } = result.transcript;
   if (!returned?.problem) return analysisSchema.parse(JSON.parse(returned?.value_json ?? ""));

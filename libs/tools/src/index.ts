@@ -1,3 +1,6 @@
+export * from "./admission/admit.ts";
+export * from "./admission/lookups.ts";
+export * from "./admission/pool-choice.ts";
 export * from "./analysis.ts";
 export * from "./calling.ts";
 export * from "./definition.ts";

@@ -3,7 +3,7 @@ import type { Logger } from "@toolyard/logging";
 import { connectToModel } from "@toolyard/models";
 import { chatTls, connectToRegistry, RpcServer, serveChat } from "@toolyard/rpc";
 import { Store } from "@toolyard/store";
-import { containerCache, ToolCache } from "@toolyard/tools";
+import { containerCache, registryLookups, ToolCache } from "@toolyard/tools";
 import { answerChat } from "./answer.ts";
 import { takeCallStarts } from "./events/call-starts.ts";
 import type { Means } from "./means.ts";
@@ -18,15 +18,23 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
   const store = resources.use(await Store.open(settings));
   const bus = resources.use(await Bus.connect(settings, "agent", log));
   const { toolRuns, agents } = registry;
+  const jobs = resources.use(new JobClient(bus, store, log));
+  const tools = resources.use(new ToolCache(bus, (query) => toolRuns.ResolveTool(query)));
+  const containers = resources.use(containerCache(bus, registry));
   const means: Means = {
     settings,
     log,
     registry,
     bus,
-    jobs: resources.use(new JobClient(bus, store, log)),
+    jobs,
+    admission: {
+      pools: jobs.presence,
+      maxBlocks: settings.TOOLYARD_MAX_BLOCKS,
+      lookups: registryLookups(registry, tools, containers),
+    },
     model: connectToModel(settings),
-    tools: resources.use(new ToolCache(bus, (query) => toolRuns.ResolveTool(query))),
-    containers: resources.use(containerCache(bus, registry)),
+    tools,
+    containers,
     defaultTools: resources.use(
       new ToolCache(bus, (query) => toolRuns.ListLiveTools({ ...query, only_default: true, limit: MAX_TOOLS + 1 })),
     ),

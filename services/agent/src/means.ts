@@ -2,7 +2,7 @@ import type { Bus, ContainerRecord, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import type { Model } from "@toolyard/models";
 import type { RegistryClient, ResolvedTool } from "@toolyard/rpc";
-import type { ToolCache } from "@toolyard/tools";
+import type { Admission, ToolCache } from "@toolyard/tools";
 import type { AgentSettings } from "./settings.ts";
 
 /** What all chats of an agent service share. */
@@ -12,6 +12,7 @@ export interface Means {
   registry: RegistryClient;
   bus: Bus;
   jobs: JobClient;
+  admission: Admission;
   model: Model | undefined;
   tools: ToolCache<ResolvedTool>;
   containers: ToolCache<ContainerRecord>;

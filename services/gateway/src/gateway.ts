@@ -2,7 +2,7 @@ import type { Bus, ContainerRecord, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import type { ChatClient, RegistryClient, ResolvedTool } from "@toolyard/rpc";
 import type { Store } from "@toolyard/store";
-import type { ToolCache } from "@toolyard/tools";
+import type { Admission, ToolCache } from "@toolyard/tools";
 import type { KeyCache } from "./access/key-cache.ts";
 import type { RequestMemory } from "./memory/request-memory.ts";
 import type { GatewaySettings } from "./settings.ts";
@@ -20,6 +20,7 @@ export interface Gateway {
   keys: KeyCache;
   tools: ToolCache<ResolvedTool>;
   containers: ToolCache<ContainerRecord>;
+  admission: Admission;
   traffic: Traffic;
   memory: RequestMemory;
 }

@@ -5,7 +5,7 @@ import { connectToChat, connectToRegistry } from "@toolyard/rpc";
 import { tlsOptions } from "@toolyard/settings";
 import { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
-import { containerCache, ToolCache } from "@toolyard/tools";
+import { containerCache, registryLookups, ToolCache } from "@toolyard/tools";
 import { z } from "zod";
 import { KeyCache } from "./access/key-cache.ts";
 import { serveGrpc } from "./executions/grpc.ts";
@@ -49,6 +49,11 @@ export async function startGateway(settings: GatewaySettings, log: Logger): Prom
     keys,
     tools,
     containers,
+    admission: {
+      pools: jobs.presence,
+      maxBlocks: settings.TOOLYARD_MAX_BLOCKS,
+      lookups: registryLookups(registry, tools, containers),
+    },
     traffic: new Traffic(log),
     memory: new RequestMemory(settings),
   };

@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import { type JobClient, type JobOrigin, newJob, throwIfUnfinished } from "@toolyard/jobs";
+import { type JobClient, newJob, throwIfUnfinished } from "@toolyard/jobs";
 import { explainModelError, type Model } from "@toolyard/models";
 import {
   checkPrompt,
@@ -13,7 +13,7 @@ import {
 } from "@toolyard/prompts";
 import { readSource, type SourceLimits } from "@toolyard/sources";
 import { objectKeys, type Store } from "@toolyard/store";
-import { analyse, type Description } from "@toolyard/tools";
+import { type Application, admit, analyse, type Description, ownAdmission } from "@toolyard/tools";
 import { Improver } from "./improver.ts";
 
 export interface Means {
@@ -29,13 +29,13 @@ const MODEL_TRIES = 2;
 /** Drafts one prompt. An example is shown as working only if it has run. */
 export class Drafter {
   readonly #means: Means;
-  readonly #origin: JobOrigin;
+  readonly #sender: Pick<Application, "caller" | "preferredPool">;
   readonly #order: PromptOrder;
   readonly #signal: AbortSignal;
 
   constructor(means: Means, workspace: string, order: PromptOrder, signal: AbortSignal) {
     this.#means = means;
-    this.#origin = { pool: order.pool ?? means.jobs.presence.availablePool(workspace), workspace, keyId: order.key_id };
+    this.#sender = { caller: { workspace, id: order.key_id, scopes: "checked" }, preferredPool: order.pool };
     this.#order = order;
     this.#signal = signal;
   }
@@ -62,7 +62,7 @@ export class Drafter {
     const { upload, target } = this.#order;
     const analysis = await analyse(
       this.#means.jobs,
-      this.#origin,
+      this.#sender,
       { upload, targets: [target], example },
       this.#signal,
     );
@@ -92,7 +92,9 @@ export class Drafter {
       trial: { upload, name: target.name, entry: tool.entry, variables },
       timeout_seconds: EXAMPLE_TIMEOUT_SECONDS,
     });
-    const result = await this.#means.jobs.run(this.#origin, job, { signal: this.#signal });
+    const { jobs } = this.#means;
+    const { origin } = await admit(ownAdmission(jobs.presence), { ...this.#sender, job });
+    const result = await jobs.run(origin, job, { signal: this.#signal });
     throwIfUnfinished(result);
     if (result.exit_code === 0) return undefined;
     const lines = result.transcript.output.trimEnd().split("\n");
@@ -112,7 +114,7 @@ export class Drafter {
     const { model, store, limits } = this.#means;
     if (!model) return {};
     const { upload, target } = this.#order;
-    const bytes = await store.get(objectKeys.bundle(this.#origin.workspace, upload.bundle));
+    const bytes = await store.get(objectKeys.bundle(this.#sender.caller.workspace, upload.bundle));
     const improver = new Improver(model, target.name, await readSource(upload.filename, bytes, limits), tool, draft);
     let faults: string[] = [];
     try {

@@ -1,5 +1,5 @@
 import type { Step } from "@toolyard/agents";
-import type { ToolDetail, ToolType } from "@toolyard/tools";
+import { choosePool, type ToolDetail, type ToolType } from "@toolyard/tools";
 import type { Chat, Conclusion } from "../chat/chat.ts";
 import { Draft } from "./draft.ts";
 import { INSTRUCTIONS, type Proposal, readProposal } from "./proposal.ts";
@@ -19,7 +19,11 @@ export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion>
   const [, savedName, revision] = SAVED_AS.exec(lastSaved?.content ?? "") ?? [];
   const earlier = savedName ? await draft.resume(savedName, revision ? Number(revision) : undefined) : undefined;
   const { presence } = means.jobs;
-  const pool = earlier?.pool ?? order.pool ?? presence.availablePool(caller.workspace);
+  const pool = choosePool(presence, caller.workspace, {
+    ofTool: earlier?.pool,
+    preferred: order.pool,
+    work: "tries_draft",
+  });
   const packages = presence.list(pool)[0]?.environment.packages ?? [];
   const background = [`Installed: ${packages.join(", ")}.`, earlier ? describe(earlier) : []];
   dialogue.add("system", [order.instructions, INSTRUCTIONS[type], ...background].flat().join("\n\n"));

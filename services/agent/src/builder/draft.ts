@@ -110,15 +110,10 @@ export class Draft implements AsyncDisposable {
   async test({ name, test, sample_input }: Proposal): Promise<StepOutcome> {
     const { caller, means, order } = this.#chat;
     if (this.#type === "general_code") {
-      const pool = this.#earlier?.pool ?? order.pool ?? means.jobs.presence.availablePool(caller.workspace);
-      return runBlocks(
-        this.#chat,
-        [
-          { language: "python", code: test, execute: false, filename: "tool_test.py" },
-          { language: "python", code: RUN_TEST, execute: true, tool: `${this.#saved?.name}@draft`, stdin: name },
-        ],
-        { pool },
-      );
+      return runBlocks(this.#chat, [
+        { language: "python", code: test, execute: false, filename: "tool_test.py" },
+        { language: "python", code: RUN_TEST, execute: true, tool: `${this.#saved?.name}@draft`, stdin: name },
+      ]);
     }
     const { json } = await means.registry.tools.TestTool(
       { caller, tool: this.#saved?.id, json: JSON.stringify(sample_input), pool: order.pool },

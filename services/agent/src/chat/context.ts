@@ -2,6 +2,7 @@
 import { clip, fillVariables, type Step } from "@toolyard/agents";
 import { DEFAULT_TIMEOUT_SECONDS } from "@toolyard/jobs";
 import { formatBytes } from "@toolyard/settings";
+import { choosePool } from "@toolyard/tools";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { Chat } from "./chat.ts";
 
@@ -30,7 +31,8 @@ export function systemPrompt(chat: Chat, toolbox: Toolbox): string {
 /** From what the pool's executors announce, so that it stays true when their settings change. */
 function describeEnvironment({ means, caller, order, files, container }: Chat): string {
   const { presence } = means.jobs;
-  const [executor] = presence.list(container?.pool ?? order.pool ?? presence.defaultPool(caller.workspace));
+  const pool = choosePool(presence, caller.workspace, { required: container?.pool, preferred: order.pool });
+  const [executor] = presence.list(pool);
   const facts = [
     container
       ? "Python variables carry over from block to block, also from earlier conversations."

@@ -1,4 +1,5 @@
 import { type Block, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
+import { admit } from "@toolyard/tools";
 import type { StepOutcome } from "../steps/journal.ts";
 import type { WorkingFiles } from "../steps/working-files.ts";
 import type { Chat } from "./chat.ts";
@@ -6,7 +7,7 @@ import type { Chat } from "./chat.ts";
 export async function runBlocks(
   { means, caller, order, container, results, signal }: Chat,
   blocks: Block[],
-  { files, pool = order.pool }: { files?: WorkingFiles; pool?: string | undefined } = {},
+  files?: WorkingFiles,
 ): Promise<StepOutcome> {
   const { request_id, timeout_seconds, total_timeout_seconds } = order;
   const job = newJob({
@@ -18,11 +19,7 @@ export async function runBlocks(
     timeout_seconds,
     total_timeout_seconds,
   });
-  const origin = {
-    workspace: caller.workspace,
-    keyId: caller.id,
-    pool: container?.pool ?? pool ?? means.jobs.presence.defaultPool(caller.workspace),
-  };
+  const { origin } = await admit(means.admission, { caller, job, isWrittenForCaller: true, preferredPool: order.pool });
   const result = await means.jobs.run(origin, job, { signal });
   throwIfUnfinished(result);
   files?.applyChanges(result);

@@ -96,9 +96,9 @@ async function takeCode(chat: Chat, toolbox: Toolbox, text: string): Promise<Ste
   return chat.journal.step(
     { type: "code", tool: wanted.find(({ tool }) => tool)?.tool ?? null, input },
     async () => {
-      const { blocks, pool } = toolbox.pin(wanted);
+      const blocks = toolbox.pin(wanted);
       const note = chat.files.leftOutNote;
-      const outcome = await runBlocks(chat, blocks, { files: chat.files, pool });
+      const outcome = await runBlocks(chat, blocks, chat.files);
       if (!note) return outcome;
       // The model need not pass the note on, so the user is told directly.
       chat.endParagraph();

@@ -1,13 +1,13 @@
 import type { JsonObject } from "@toolyard/exact-json";
 import { type Job, newJob } from "@toolyard/jobs";
 import type { Caller, ResolvedTool } from "@toolyard/rpc";
-import { toRunResult } from "@toolyard/tools";
+import { admit, toRunResult } from "@toolyard/tools";
 import type { Means } from "../means.ts";
 import type { StepOutcome } from "./journal.ts";
 
 /** The model reads the tool's result or its error, and never its log. */
 export async function callTool(
-  { jobs }: Means,
+  { jobs, admission }: Means,
   caller: Caller,
   tool: ResolvedTool,
   given: JsonObject,
@@ -17,12 +17,8 @@ export async function callTool(
     ...fields
   }: Partial<Pick<Job, "id" | "may_repeat" | "request_id">> & { pool?: string | undefined; signal?: AbortSignal },
 ): Promise<StepOutcome> {
-  const origin = {
-    workspace: caller.workspace,
-    keyId: caller.id,
-    pool: tool.pool || pool || jobs.presence.defaultPool(caller.workspace),
-  };
-  const job = newJob({ ...fields, kind: "call", call: { tool: tool.id, version: tool.version, arguments: given } });
+  const asked = newJob({ ...fields, kind: "call", call: { tool: tool.id, version: tool.version, arguments: given } });
+  const { origin, job } = await admit(admission, { caller, job: asked, preferredPool: pool });
   const result = await jobs.run(origin, job, { signal });
   // A job that was refused or lost has ended for good, so it is this step's result.
   if (result.exit_code === null) {

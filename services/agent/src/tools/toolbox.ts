@@ -112,16 +112,13 @@ export class Toolbox {
       : "";
   }
 
-  /** Sets each block to the version that was given, and says in which pool they must run, if in any. */
-  pin(blocks: Block[]): { blocks: Block[]; pool: string | undefined } {
-    let pool: string | undefined;
-    const pinned = blocks.map((block) => {
+  /** Sets each block to the version that was given. */
+  pin(blocks: Block[]): Block[] {
+    return blocks.map((block) => {
       if (!block.tool || !block.execute) return block;
       const tool = this.#general.get(block.tool) ?? this.#refuse(block.tool);
-      pool ??= tool.pool || undefined;
       return { ...block, tool: `${tool.id}@${tool.version}` };
     });
-    return { blocks: pinned, pool };
   }
 
   #refuse(name: string): never {

@@ -8,7 +8,6 @@ import { BUILD_TASK_TIME, installThenRun } from "./build.ts";
 export async function inspectUpload(dependencies: Dependencies, attempt: Attempt, job: InspectJob): Promise<Outcome> {
   const { origin } = attempt;
   const { upload, targets, example } = job.inspect;
-  await dependencies.tools.requireScope(origin, "configure");
   const { files, roots } = placed(await dependencies.tools.uploadedCode(origin, upload));
   const { pins, environment_id = "" } = upload;
   return installThenRun(

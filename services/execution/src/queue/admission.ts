@@ -1,18 +1,17 @@
 import { ToolyardError } from "@toolyard/errors";
 import {
   type Envelope,
-  hasBlocks,
   type Job,
   type JobOrigin,
   jobMessageSchema,
   parseJob,
   requireBlocksWithin,
-  requireLimitsWithin,
   toJob,
   tolerant,
 } from "@toolyard/jobs";
 import { safeParseBounded } from "@toolyard/jobs/json-bounds";
 import { objectKeys } from "@toolyard/store";
+import { type Admission, admit as admitJob, requirePoolTakes } from "@toolyard/tools";
 import { z } from "zod";
 import type { Dependencies } from "../jobs/attempt.ts";
 
@@ -23,7 +22,7 @@ export class MalformedJob extends ToolyardError {
   }
 }
 
-/** Reads a job, and checks that its sender may run it in this pool. */
+/** Reads a job. A publisher's is admitted here; a service has admitted its own, so those need no lookups. */
 export async function admit(
   context: Dependencies,
   origin: JobOrigin & { isChecked: boolean },
@@ -42,16 +41,30 @@ export async function admit(
   if (issues) throw new MalformedJob(z.prettifyError({ issues }));
   const job = toJob(message);
 
-  if (settings.TOOLYARD_POOL_WORKSPACES?.includes(workspace) === false) {
-    throw new ToolyardError("forbidden", `This workspace may not use the pool "${pool}".`);
-  }
-  // Tools check their own callers.
-  if (!origin.isChecked && hasBlocks(job)) await tools.requireScope(origin, "execute");
-  requireBlocksWithin(job, settings.TOOLYARD_MAX_BLOCKS);
-  requireLimitsWithin(job, {
-    memory_bytes: settings.TOOLYARD_JOB_MEMORY_BYTES,
-    output_bytes: settings.TOOLYARD_MAX_OUTPUT_BYTES,
-  });
+  const admission = admissionOf(context);
+  if (origin.isChecked) {
+    requireBlocksWithin(job, admission.maxBlocks);
+    requirePoolTakes(admission.pools, origin, job);
+  } else await admitJob(admission, { caller: await tools.findCaller(origin), job, pool });
   job.total_timeout_seconds = Math.min(job.total_timeout_seconds, settings.TOOLYARD_JOB_SECONDS);
   return job;
+}
+
+/** The only pool that an executor knows of is its own. */
+function admissionOf({ settings, registry, tools }: Dependencies): Admission {
+  const self = {
+    pool: settings.TOOLYARD_POOL,
+    workspaces: settings.TOOLYARD_POOL_WORKSPACES ?? null,
+    accepting: true,
+    limits: { memory_bytes: settings.TOOLYARD_JOB_MEMORY_BYTES, output_bytes: settings.TOOLYARD_MAX_OUTPUT_BYTES },
+  };
+  return {
+    pools: { list: () => [self] },
+    maxBlocks: settings.TOOLYARD_MAX_BLOCKS,
+    lookups: {
+      requireFiles: (key, ids) => registry.files.GetFiles({ ...key, ids }),
+      findContainer: async () => undefined,
+      findTool: (key, reference) => tools.find({ ...key, ...reference }),
+    },
+  };
 }

@@ -1,4 +1,3 @@
-import { ToolyardError } from "@toolyard/errors";
 import type { Bus, JobOrigin, ToolUse, Upload } from "@toolyard/jobs";
 import { parseRules, type Rule } from "@toolyard/network";
 import {
@@ -13,7 +12,7 @@ import { importedNames } from "@toolyard/sandbox";
 import { MiB } from "@toolyard/settings";
 import { readSource, type Source, type SourceLimits } from "@toolyard/sources";
 import { objectKeys, type Store } from "@toolyard/store";
-import { ToolCache } from "@toolyard/tools";
+import { requireToolRunsIn, ToolCache } from "@toolyard/tools";
 import { LRUCache } from "lru-cache";
 import { Secrets } from "../output/masking.ts";
 import type { Transcription } from "../output/transcription.ts";
@@ -88,14 +87,23 @@ export class Tools implements Disposable {
     });
   }
 
-  async open({ workspace, keyId, pool }: JobOrigin, query: Query): Promise<OpenTool> {
-    const tool = await this.#opened.get({ ...query, workspace, key_id: keyId });
-    if (!tool.pool || tool.pool === pool) return tool;
-    throw new ToolyardError("forbidden", `The tool "${tool.name}" runs only in the pool "${tool.pool}".`);
+  find(query: ToolQuery): Promise<OpenTool> {
+    return this.#opened.get(query);
   }
 
-  async requireScope({ workspace, keyId }: JobOrigin, scope: Scope): Promise<void> {
-    requireScope(await this.#callers.get({ workspace, key_id: keyId }), [scope]);
+  /** The pool is checked again, since the tool may have been tied to another while the job waited. */
+  async open({ workspace, keyId, pool }: JobOrigin, query: Query): Promise<OpenTool> {
+    const tool = await this.find({ ...query, workspace, key_id: keyId });
+    requireToolRunsIn(tool, pool);
+    return tool;
+  }
+
+  findCaller({ workspace, keyId }: JobOrigin): Promise<Caller> {
+    return this.#callers.get({ workspace, key_id: keyId });
+  }
+
+  async requireScope(origin: JobOrigin, scope: Scope): Promise<void> {
+    requireScope(await this.findCaller(origin), [scope]);
   }
 
   async openTyped(origin: JobOrigin, query: Query): Promise<OpenTool & TypedCode> {

@@ -37,7 +37,7 @@ export async function runCode(
     total_timeout_seconds: body.autogen_total_timeout ?? undefined,
     stream_output: progress !== undefined,
   });
-  const result = await runForRequest(gateway, { caller, exchange }, job, { ...progress, pool: body.pool });
+  const result = await runForRequest(gateway, { caller, exchange }, { job, pool: body.pool }, progress);
   throwIfUnfinished(result);
   return toAnswer(result.transcript, result);
 }

@@ -1,7 +1,8 @@
 import { ToolyardError } from "@toolyard/errors";
-import { type ContainerSettings, DEFAULT_POOL } from "@toolyard/jobs";
+import type { ContainerSettings } from "@toolyard/jobs";
 import { namesHost, parseRules, plainHost } from "@toolyard/network";
 import { formatBytes, GiB } from "@toolyard/settings";
+import { choosePool } from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -107,7 +108,8 @@ function settingsWithinPool(
   workspace: string,
   request: z.output<typeof newContainerSchema>,
 ): ContainerSettings {
-  const { name, pool = DEFAULT_POOL, expires_after, memory_limit, network_policy } = request;
+  const { name, expires_after, memory_limit, network_policy } = request;
+  const pool = choosePool(jobs.presence, workspace, { required: request.pool });
   const { limits, environment } = jobs.executorFor(workspace, pool);
   const memory_bytes = memory_limit && Number.parseInt(memory_limit, 10) * GiB;
   if (memory_bytes && memory_bytes > limits.memory_bytes) {

@@ -15,8 +15,8 @@ import {
   type WatchOptions,
 } from "@toolyard/jobs";
 import { type Caller, seesOthersJobs } from "@toolyard/rpc";
+import { admit } from "@toolyard/tools";
 import type { Gateway } from "../gateway.ts";
-import { preflight } from "../http/preflight.ts";
 import type { Account } from "../memory/request-memory.ts";
 
 export interface Following extends Pick<WatchOptions, "signal" | "onStarted" | "onOutput"> {
@@ -56,8 +56,8 @@ export class Executions {
     // Before the checks, since the first job's files, tool or container may be gone by now.
     const known = id && (await this.#findEarlier(id));
     if (known) return this.#follow(known, following);
-    const job = toJob({ ...fields, id, may_repeat: id ? true : undefined, stream_output: true });
-    const origin = await preflight(this.#gateway, this.#caller, job, pool);
+    const asked = toJob({ ...fields, id, may_repeat: id ? true : undefined, stream_output: true });
+    const { origin, job } = await admit(this.#gateway.admission, { caller: this.#caller, job: asked, pool });
     const queued = {
       id: job.id,
       pool: origin.pool,

@@ -1,18 +1,18 @@
 import { ToolyardError } from "@toolyard/errors";
-import type { Job, JobResult, RunOptions } from "@toolyard/jobs";
+import type { JobResult, RunOptions } from "@toolyard/jobs";
+import { type Application, admit } from "@toolyard/tools";
 import type { FastifyRequest } from "fastify";
 import type { Gateway } from "../gateway.ts";
-import { preflight } from "./preflight.ts";
 
-/** Runs a job for as long as its client waits. */
+/** Admits a job, and runs it for as long as its client waits. */
 export async function runForRequest(
   gateway: Gateway,
   { caller, exchange }: Pick<FastifyRequest, "caller" | "exchange">,
-  job: Job,
-  { pool, ...progress }: Pick<RunOptions, "onAccepted" | "onOutput"> & { pool?: string | null | undefined } = {},
+  application: Omit<Application, "caller">,
+  progress: Pick<RunOptions, "onAccepted" | "onOutput"> = {},
 ): Promise<JobResult> {
-  exchange.jobId = job.id;
-  const origin = await preflight(gateway, caller, job, pool);
+  exchange.jobId = application.job.id;
+  const { origin, job } = await admit(gateway.admission, { ...application, caller });
   const onAccepted = (): void => {
     exchange.codeMayHaveRun = true;
     progress.onAccepted?.();

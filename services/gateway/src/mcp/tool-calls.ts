@@ -39,19 +39,8 @@ export async function callTool(
     name === RUN_CODE
       ? undefined
       : await gateway.tools.get({ workspace: caller.workspace, key_id: caller.id, tool: name });
-  const run = (fields: NewJob, asCaller = caller): Promise<JobResult> =>
-    runForRequest(
-      gateway,
-      { caller: asCaller, exchange: request.exchange },
-      newJob({ request_id: request.id, ...fields }),
-      // MCP's clients cannot name a pool.
-      {
-        pool:
-          tool || (fields.kind === "blocks" && fields.container)
-            ? undefined
-            : gateway.jobs.presence.defaultPool(caller.workspace),
-      },
-    );
+  const run = (fields: NewJob): Promise<JobResult> =>
+    runForRequest(gateway, request, { job: newJob({ request_id: request.id, ...fields }), isWrittenForCaller: !!tool });
   try {
     if (!tool) {
       const { files, container, timeout_seconds, ...block } = parseInput(runCodeSchema, given);
@@ -67,7 +56,7 @@ export async function callTool(
     const { files, ...call } = parseInput(generalCallSchema, given);
     const stdin = JSON.stringify({ ...(JSON.parse(tool.entry_json) as Entry), ...call });
     const block = { language: "python", code: CALL_FUNCTION, execute: true, tool: `${tool.id}@${tool.version}`, stdin };
-    return fromBlocks(await run({ kind: "blocks", blocks: [block], files }, { ...caller, scopes: ["execute"] }));
+    return fromBlocks(await run({ kind: "blocks", blocks: [block], files }));
   } catch (error) {
     if (!(error instanceof ToolyardError) || httpStatusByCode[error.code] >= 500) throw error;
     return { isError: true, content: [{ type: "text", text: error.message }] };

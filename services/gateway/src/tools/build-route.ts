@@ -1,6 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import { newJobId } from "@toolyard/jobs";
-import { JOB_DEADLINE, toolDetailSchema } from "@toolyard/tools";
+import { choosePool, JOB_DEADLINE, toolDetailSchema } from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -47,7 +47,7 @@ export function buildRoute(app: App, { registry: { tools }, jobs }: Gateway): vo
         events.send({ text });
       };
       const { workspace, id: keyId } = caller;
-      using _watch = jobs.watch({ workspace, keyId, pool: jobs.presence.defaultPool(workspace) }, jobId, { onOutput });
+      using _watch = jobs.watch({ workspace, keyId, pool: choosePool(jobs.presence, workspace) }, jobId, { onOutput });
       try {
         const { tool_json, failure, log } = await build(jobId);
         if (log.length > sent) onOutput(log.slice(sent));

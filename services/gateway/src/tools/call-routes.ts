@@ -38,7 +38,7 @@ export function callRoutes(app: App, gateway: Gateway): void {
         request_id: request.id,
         call: { tool: params.id, version: body.version ?? undefined, arguments: body.arguments },
       });
-      return relay(reply, { json: runResultJson(toRunResult(await runForRequest(gateway, request, job))) });
+      return relay(reply, { json: runResultJson(toRunResult(await runForRequest(gateway, request, { job }))) });
     },
   );
 

@@ -21,9 +21,11 @@ export async function readUpload(
 ): Promise<Reading[]> {
   const { objects, jobs } = registry;
   const known = await objects.findEnvironment(upload.pins);
-  const { workspace, id: keyId } = caller;
-  const origin = { workspace, keyId, pool: jobs.presence.availablePool(workspace, preferredPool) };
-  const analysis = await analyse(jobs, origin, { upload: { ...upload, environment_id: known?.id }, targets });
+  const analysis = await analyse(
+    jobs,
+    { caller, preferredPool },
+    { upload: { ...upload, environment_id: known?.id }, targets },
+  );
   const environment = known ?? analysis.environment;
   if (environment && !known) await objects.addEnvironment(upload.pins, environment);
   upload.environment_id = environment?.id;

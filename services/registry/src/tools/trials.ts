@@ -1,9 +1,9 @@
 /** Building and testing a draft. Both are jobs: a tool's code never runs in a service. */
 import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
-import { type JobOrigin, newJob, type Problem, throwIfUnfinished } from "@toolyard/jobs";
+import { type Job, type JobResult, newJob, type Problem, throwIfUnfinished } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
-import { runResultJson, toRunResult } from "@toolyard/tools";
+import { admit, ownAdmission, runResultJson, toRunResult } from "@toolyard/tools";
 import type { Environment } from "../objects/stored-objects.ts";
 import { buildHash, contentHash, currentBuild, type ToolDocument } from "./documents.ts";
 import { changeNoted } from "./noted.ts";
@@ -22,8 +22,17 @@ interface BuildValue {
   output_schema?: JsonObject;
 }
 
-function originOf({ jobs }: Registry, { workspace, id }: Caller, pool: string | undefined): JobOrigin {
-  return { pool: pool || jobs.presence.availablePool(workspace), workspace, keyId: id };
+/** Runs a job that builds or tests the tool's draft. */
+async function runDraft(
+  { jobs }: Registry,
+  caller: Caller,
+  tool: ToolDocument,
+  job: Job,
+  preferredPool: string,
+): Promise<JobResult> {
+  const admission = ownAdmission(jobs.presence, { id: tool._id, name: tool.name, version: 0, pool: tool.pool ?? "" });
+  const { origin } = await admit(admission, { caller, job, preferredPool });
+  return jobs.run(origin, job);
 }
 
 export async function buildTool(
@@ -32,8 +41,9 @@ export async function buildTool(
   id: string,
   asked: { job_id: string; pool: string },
 ): Promise<BuildOutcome> {
-  const { tools, objects, jobs } = registry;
-  const { _id, draft, pool } = requireTyped(await tools.get(caller.workspace, id));
+  const { tools, objects } = registry;
+  const before = requireTyped(await tools.get(caller.workspace, id));
+  const { _id, draft } = before;
   const jobId = asked.job_id || undefined;
   const job = newJob({
     kind: "build",
@@ -41,7 +51,7 @@ export async function buildTool(
     build: { tool: _id, draft: contentHash(draft) },
     stream_output: !!jobId,
   });
-  const result = await jobs.run(originOf(registry, caller, pool ?? asked.pool), job);
+  const result = await runDraft(registry, caller, before, job, asked.pool);
   throwIfUnfinished(result);
   const { output: log, returned } = result.transcript;
   const problem = returned?.problem ?? null;
@@ -73,14 +83,14 @@ export async function testTool(
   input: JsonObject,
   askedPool: string,
 ): Promise<string> {
-  const { tools, jobs } = registry;
+  const { tools } = registry;
   const tool = requireTyped(await tools.get(caller.workspace, id));
   if (!currentBuild(tool)) {
     throw new ToolyardError("build_required", `Build the draft first: POST /v1/agents/tools/${tool._id}/introspect.`);
   }
   const tested = contentHash(tool.draft);
   const job = newJob({ kind: "call", call: { tool: tool._id, draft: tested, arguments: input } });
-  const result = toRunResult(await jobs.run(originOf(registry, caller, tool.pool ?? askedPool), job));
+  const result = toRunResult(await runDraft(registry, caller, tool, job, askedPool));
   await tools.change(caller.workspace, tool._id, async ({ draft, proven_hash }) => {
     if (contentHash(draft) !== tested) return undefined;
     return { last_run_status: result.status, proven_hash: result.status === "succeeded" ? tested : proven_hash };

@@ -52,6 +52,11 @@ export const publicSubjects = {
 export const internalSubjects: Record<Exclude<Name, keyof typeof publicSubjects>, Row> = {
   queuedJob: [subjects.queuedJob(subjects.job(origin)), linkTo("Job"), "A registry passes a publisher's job on"],
   checkedJob: [subjects.checkedJob(origin), linkTo("Job"), "From a service, which has checked the key"],
+  acceptedJob: [
+    subjects.acceptedJob(subjects.job(origin)),
+    linkTo("Job"),
+    "Tells containers' holders the order of jobs",
+  ],
   claim: [subjects.claim(...job), "Text", "Of the messages that carry one job id, the one that may run"],
   result: [subjects.result(...job), linkTo("Completed"), "Offers a result. The first is repeated as `completed`"],
   running: [subjects.running(...job), NONE, "The job has run long enough for its status to be worth recording"],

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
@@ -26,6 +27,8 @@ let stack: { adminKey: string; urls: { agent: string } };
 let folder: string;
 let [https, echo, unlisted] = [] as Awaited<ReturnType<typeof serve>>[];
 
+const echoServer = createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket));
+
 const newAdmin = () => newAuthor({ stack, scopes: ["admin", "configure", "chat", "execute"] });
 const run = async (caller, code: string, { language = "python", tool = undefined, ...fields } = {}) =>
   (await caller.post("/v1/executions?wait=50", { blocks: [{ language, code, tool }], ...fields })).body;
@@ -37,7 +40,7 @@ beforeAll(async () => {
   const usual = process.env.SSL_CERT_FILE ? readFileSync(process.env.SSL_CERT_FILE) : rootCertificates.join("\n");
   writeFileSync(authorities, `${usual}\n${readFileSync(cert)}`, { mode: 0o644 });
   unlisted = resources.use(await serve(createHttpServer((_, response) => response.end("unlisted"))));
-  echo = resources.use(await serve(createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket))));
+  echo = resources.use(await serve(echoServer));
   const site = createHttpsServer({ cert: readFileSync(cert), key: readFileSync(key) }, ({ url }, response) => {
     if (url === "/away") response.writeHead(302, { location: `http://127.0.0.1:${unlisted.port}/` });
     response.end("hello");
@@ -197,6 +200,28 @@ test("a container keeps a connection between jobs, unless its policy narrows the
   expect((await run(user, "line.send(b'a')\nprint(line.recv(1))", { container })).output).toBe("b'a'\n");
   expect((await run(user, open, { container: (await create({ type: "disabled" })).id })).status).toBe("failed");
   expect((await create({ type: "allowlist", allowed_domains: ["other.invalid"] })).detail).toContain("no rule");
+});
+
+test("a connection that closes after its job has ended costs a container no reply and no variable", async () => {
+  const user = api((await newKey({ stack })).key, fleet.urls[0]);
+  const container = (await user.post("/v1/containers", { name: "a" })).body.id;
+  const sockets = [];
+  const remember = (socket) => sockets.push(socket);
+  echoServer.on("connection", remember);
+  const open = `socket.create_connection(("127.0.0.1", ${echo.port}))`;
+  await run(user, `import socket\nkept = 1\nlines = [${open} for _ in range(2)]`, { container });
+  await until(() => sockets.length === 2);
+  echoServer.off("connection", remember);
+  const closed = Promise.all(sockets.map((socket) => once(socket, "close")));
+  sockets[0].resetAndDestroy();
+  sockets[1].end("bye", () => sockets[1].destroy());
+  await closed;
+  for (const step of [1, 2, 3]) {
+    expect(await run(user, `print(kept + ${step})`, { container })).toMatchObject({
+      output: `${1 + step}\n`,
+      container: { variables_lost: false },
+    });
+  }
 });
 
 test("when its executor dies, a job that has used the network is lost, unless it is safe to repeat", async () => {

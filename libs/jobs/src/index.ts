@@ -13,6 +13,7 @@ export * from "./paths.ts";
 export * from "./permissions.ts";
 export * from "./presence.ts";
 export * from "./queue-states.ts";
+export * from "./queued-messages.ts";
 export * from "./results.ts";
 export * from "./stream-health.ts";
 export * from "./streams.ts";

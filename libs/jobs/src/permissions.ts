@@ -73,6 +73,7 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
       subjects.rollCall,
       subjects.drain("*"),
       subjects.changed("*"),
+      subjects.acceptedJob(anyJob),
       subjects.handover("*"),
       subjects.addresses,
     ],

@@ -44,6 +44,7 @@ export async function ensureStreams(
       // Publishers' jobs come by way of a registry, which holds each receipt until the job is on disk.
       subjects: [subjects.queuedJob("toolyard.jobs.*.*.*")],
       subject_transform: { src: subjects.queuedJob("toolyard.jobs.>"), dest: "toolyard.jobs.>" },
+      republish: { src: "toolyard.jobs.>", dest: subjects.acceptedJob("toolyard.jobs.>") },
       retention: RetentionPolicy.Workqueue,
       // The default would drop the oldest job to make room.
       discard: DiscardPolicy.New,

@@ -18,6 +18,8 @@ export const subjects = {
   /** From a service, which has checked the key. Executors check the others. */
   checkedJob: ({ pool, workspace, keyId }: JobOrigin, version = SCHEMA_VERSION): string =>
     subjects.queuedJob(subjects.job({ pool: queueName(pool, version), workspace, keyId: CHECKED + keyId })),
+  /** The queue repeats each job here as it accepts it, so that a container's holder knows the order of its jobs. */
+  acceptedJob: (jobSubject: string): string => jobSubject.replace("toolyard.jobs.", "toolyard.accepted."),
   claim: (workspace: string, jobId: string): string => `toolyard.claims.${workspace}.${jobId}`,
   /** A job has run long enough for its status to be worth recording. */
   running: (workspace: string, jobId: string): string => `toolyard.running.${workspace}.${jobId}`,

@@ -52,7 +52,9 @@ export async function startExecution(settings: ExecutionSettings, log: Logger): 
   );
   const announcer = resources.use(new Announcer(bus, settings, capacity, executorId));
   const running = { settings, sandboxes, tools, bytecode, registry, store, poolGrant: poolGrant(settings) };
-  const containers = resources.use(new Containers(running, bus, log, executorId, () => capacity.isClosed));
+  const containers = resources.use(
+    new Containers({ ...running, bus, results, log }, executorId, () => capacity.isClosed),
+  );
   const queue = { bus, results, capacity, cancellations, quarantine, largeJobs: new LargeJobs(store) };
   resources.use(await Worker.start({ ...running, ...queue, containers, platform, log }, executorId));
   resources.defer(() => announcer.beginStopping());

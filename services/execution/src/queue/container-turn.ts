@@ -23,12 +23,11 @@ export async function awaitTurn(
   signal: AbortSignal,
 ): Promise<TurnOutcome> {
   try {
-    for (; !signal.aborted; await sleep(HANDOVER_RETRY_MS)) {
-      const turn = await containers.takeTurn(origin, containerId);
-      if (typeof turn !== "string") return { kind: "granted", turn };
-      if (await handOver(bus, turn, message)) return { kind: "handed_over" };
+    for (; ; await sleep(HANDOVER_RETRY_MS)) {
+      const answer = await containers.takeTurn({ origin, containerId, sequence: message.seq }, signal);
+      if (answer.kind !== "held_elsewhere") return answer;
+      if (await handOver(bus, answer.holder, message)) return { kind: "handed_over" };
     }
-    return { kind: "stopped" };
   } catch (error) {
     if (isCallersFault(error)) return { kind: "refused", error };
     throw error;

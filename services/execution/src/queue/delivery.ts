@@ -117,7 +117,7 @@ export class Delivery {
   async #report(result: JobResult, wait: TurnOutcome | undefined): Promise<Settlement> {
     const { results, log } = this.#dependencies;
     const isKept = await offerResult(results, this.#queued, result, this.#stop.signal);
-    if (wait?.kind === "granted") wait.turn.container.files.unreportedJobs.delete(result.id);
+    if (wait?.kind === "granted") wait.turn.noteReported(result.id);
     if (!isKept) {
       await this.#produced.discard();
       return { kind: "superseded" };

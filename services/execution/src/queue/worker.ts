@@ -6,7 +6,7 @@ import { Delivery, type DeliveryDependencies } from "./delivery.ts";
 import { takeHandovers } from "./handover.ts";
 import { traceDelivery } from "./job-spans.ts";
 import { LEASE_MS } from "./lease.ts";
-import { type QueueMessage, readQueuedJob } from "./queued-job.ts";
+import { type QueuedJob, type QueueMessage, readQueuedJob } from "./queued-job.ts";
 
 /** A request for jobs that a restarting server forgets is made again after this long. */
 const PULL_EXPIRY_MS = 1000;
@@ -21,13 +21,9 @@ export class Worker implements AsyncDisposable {
   readonly #pulling: Promise<unknown>;
 
   private constructor(dependencies: DeliveryDependencies, executorId: string, consumers: Consumer[]) {
-    const { bus, capacity } = dependencies;
     this.#dependencies = dependencies;
     this.#pulling = Promise.all(consumers.map((consumer) => this.#pull(consumer)));
-    this.#handovers = takeHandovers(bus, executorId, (message) => {
-      if (!capacity.isClosed) this.#deliver(message);
-      return !capacity.isClosed;
-    });
+    this.#handovers = takeHandovers(dependencies.bus, executorId, (message) => this.#takeHandover(message));
   }
 
   /** A job of a version that this release does not know is in another queue, where it waits for a newer executor. */
@@ -51,7 +47,7 @@ export class Worker implements AsyncDisposable {
       try {
         // Even a stop lets the request run out: a job already on its way would otherwise wait for its lease to end.
         for await (const message of await consumer.fetch({ max_messages: places, expires: PULL_EXPIRY_MS }))
-          this.#deliver(message);
+          this.#deliver(readQueuedJob(message));
       } catch (err) {
         log.warn({ err }, "could not pull jobs");
         await sleep(RETRY_MS);
@@ -59,8 +55,17 @@ export class Worker implements AsyncDisposable {
     }
   }
 
-  #deliver(message: QueueMessage): void {
+  /** A draining executor takes only a job that those it already has are waiting for. */
+  #takeHandover(message: QueueMessage): boolean {
+    const { capacity, containers } = this.#dependencies;
     const queued = readQueuedJob(message);
+    const job = { origin: queued.origin, containerId: queued.envelope.container ?? "", sequence: message.seq };
+    if (capacity.isClosed && !containers.isWaitingFor(job)) return false;
+    this.#deliver(queued);
+    return true;
+  }
+
+  #deliver(queued: QueuedJob): void {
     const delivery = new Delivery(this.#dependencies, queued);
     const handled = tracing ? traceDelivery(tracing, queued, () => delivery.handle()) : delivery.handle();
     this.#deliveries.set(
@@ -74,11 +79,12 @@ export class Worker implements AsyncDisposable {
     const { largeJobs, settings } = this.#dependencies;
     this.#stopping.abort();
     largeJobs.stop();
-    this.#handovers[Symbol.dispose]();
+    using handovers = this.#handovers;
     await this.#pulling;
     using _deadline = setTimeout(() => {
+      handovers[Symbol.dispose]();
       for (const delivery of this.#deliveries.keys()) delivery.handBack();
     }, settings.TOOLYARD_EXECUTOR_DRAIN_SECONDS * 1000);
-    await Promise.all(this.#deliveries.values());
+    while (this.#deliveries.size > 0) await Promise.all(this.#deliveries.values());
   }
 }

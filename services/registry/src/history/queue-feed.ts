@@ -1,11 +1,10 @@
-import type { MsgRequest } from "@nats-io/jetstream";
 import {
   type Bus,
   envelopeOf,
-  JOBS_STREAM,
   jobOfSubject,
   networkClaimOf,
   originOfJobSubject,
+  queuedMessages,
   subjects,
 } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
@@ -29,10 +28,7 @@ interface QueuedJob {
 
 /** The jobs on a subject that have not been acknowledged, queued or running, from a sequence number on. */
 export async function* queuedJobs(bus: Bus, subject: string, from: number): AsyncGenerator<QueuedJob> {
-  for (let seq = from; ; ) {
-    const stored = await bus.manager.streams.getMessage(JOBS_STREAM, { seq, next_by_subj: subject } as MsgRequest);
-    if (!stored) return;
-    seq = stored.seq + 1;
+  for await (const stored of queuedMessages(bus, subject, from)) {
     const { pool, workspace, keyId: key_id } = originOfJobSubject(stored.subject);
     const { id, label, stored: object } = envelopeOf(stored.string(), stored.seq);
     yield {

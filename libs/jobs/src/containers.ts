@@ -12,7 +12,7 @@ export const MAX_CONTAINER_PATH_BYTES = 1024;
 export const containerSettingsSchema = z.object({
   name: z.string(),
   pool: z.string(),
-  idle_minutes: z.int(),
+  idle_minutes: z.number(),
   memory_bytes: z.int().optional(),
   /** If these are given, only the pool's rules for these hosts hold. */
   allowed_domains: z.array(z.string()).optional(),

@@ -1,4 +1,4 @@
-/** Writes the TypeScript types of protos/ into libs/rpc. Only the type checker reads them, so they are not committed. */
+/** Writes the TypeScript types of the public, hand-written protos into libs/rpc. Only the type checker reads them, so they are not committed. */
 import { execFileSync } from "node:child_process";
 import { globSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -21,7 +21,7 @@ execFileSync(
     `--includeDirs=${protos}`,
     `--outDir=${generated}`,
     "--",
-    ...globSync("**/*.proto", { cwd: protos }),
+    ...globSync("toolyard/jobs/**/*.proto", { cwd: protos }),
   ],
   { cwd: protos, stdio: "inherit" },
 );

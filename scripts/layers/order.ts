@@ -50,7 +50,7 @@ export const layersByPackage: Record<string, Layers> = {
     ["prompts"],
     ["audit", "objects"],
     ["history"],
-    ["database", "handlers.ts", "repeat.ts", "upload-targets.ts"],
+    ["database", "repeat.ts", "upload-targets.ts"],
   ],
   "libs/sandbox": [
     ["index.ts"],

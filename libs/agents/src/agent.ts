@@ -46,6 +46,10 @@ const fitsLimit = [
   { error: "must be at most 1 MiB", when: ({ issues }: { issues: unknown[] }): boolean => issues.length === 0 },
 ] as const;
 
+/** What a request sets, without the fields that it may send only to be ignored. */
+export const agentFieldsSchema = z.object(agentFields);
+export type AgentFields = z.output<typeof agentFieldsSchema>;
+
 export const newAgentSchema = z
   .strictObject({
     ...agentFields,
@@ -54,7 +58,6 @@ export const newAgentSchema = z
     tool_refs: agentFields.tool_refs.default([]),
   })
   .refine(...fitsLimit);
-export type AgentFields = Omit<z.output<typeof newAgentSchema>, keyof typeof readOnlyFields>;
 
 const expected_revision = z.int().optional().describe("Refuses the request if the agent has changed since");
 

@@ -50,7 +50,7 @@ export type SystemArgument = z.output<typeof systemArgumentSchema>;
 
 const noEffect = jsonObjectSchema.nullish().describe("Accepted for SLNG's clients; it has no effect");
 
-const attachmentSchema = z
+export const attachmentSchema = z
   .strictObject({
     attachment_id: z.string().min(1).max(64).default(randomUUID).meta({ default: undefined }),
     tool_id: z.string().max(200).describe("A tool's id or name"),

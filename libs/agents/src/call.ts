@@ -14,8 +14,8 @@ export const stepSchema = z.object({
   output: z.string().describe("As the model read it. The execution has all of it"),
   execution_id: z.string().nullable(),
   files: z.array(producedFileSchema),
-  removed_files: z.array(z.string()).optional(),
   duration_ms: z.number(),
+  removed_files: z.array(z.string()).optional(),
 });
 export type Step = z.output<typeof stepSchema>;
 
@@ -25,10 +25,10 @@ export type Message = z.output<typeof messageSchema>;
 /** One message or one step of a chat. They are ordered by `turn_at`, then `index`. */
 export const entrySchema = z.object({
   id: z.string(),
-  turn_at: z.number().describe("When its request began, in milliseconds since 1970"),
   index: z.int(),
   message: messageSchema.extend({ files: z.array(z.string()).optional() }).optional(),
   step: stepSchema.optional(),
+  turn_at: z.number().describe("When its request began, in milliseconds since 1970"),
 });
 export type Entry = z.output<typeof entrySchema>;
 

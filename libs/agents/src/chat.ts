@@ -1,30 +1,41 @@
-/** What the gateway and the agent service exchange for one chat request. Both are Toolyard's, so these are only types. */
-import type { ProducedFile, RichResult } from "@toolyard/jobs";
-import type { ToolType } from "@toolyard/tools";
+/** What the gateway and the agent service exchange for one chat request. */
+import { producedFileSchema, richResultSchema } from "@toolyard/jobs";
+import { toolTypeSchema } from "@toolyard/tools";
 import { z } from "zod";
-import type { Message, Step } from "./call.ts";
+import { messageSchema, stepSchema } from "./call.ts";
 
-export interface ChatOrder {
-  id: string;
-  request_id: string;
+/** These are passed on to the model server. */
+const samplingSchema = z
+  .object({
+    temperature: z.number(),
+    top_p: z.number(),
+    seed: z.int(),
+    max_tokens: z.int(),
+    max_completion_tokens: z.int(),
+  })
+  .partial();
+
+export const chatOrderSchema = z.object({
+  id: z.string(),
+  request_id: z.string(),
   /** The request's system messages. */
-  instructions: string[];
-  /** The last is a user's. */
-  messages: Message[];
-  agent_id?: string | undefined;
-  call_id?: string | undefined;
-  tools: string[] | "all";
-  /** Set for the Tool Builder. */
-  builds?: ToolType | undefined;
-  files: string[];
-  container?: string | undefined;
-  pool?: string | undefined;
-  timeout_seconds?: number | undefined;
-  total_timeout_seconds: number;
-  max_turns?: number | undefined;
-  /** Passed on to the model server. */
-  sampling: object;
-}
+  instructions: z.array(z.string()),
+  /** The last message is a user's. */
+  messages: z.array(messageSchema),
+  agent_id: z.string().optional(),
+  call_id: z.string().optional(),
+  tools: z.union([z.array(z.string()), z.literal("all")]),
+  /** The kind of tool to build, if the request is for the Tool Builder. */
+  builds: toolTypeSchema.optional(),
+  files: z.array(z.string()),
+  container: z.string().optional(),
+  pool: z.string().optional(),
+  timeout_seconds: z.number().optional(),
+  total_timeout_seconds: z.number(),
+  max_turns: z.int().optional(),
+  sampling: samplingSchema,
+});
+export type ChatOrder = z.output<typeof chatOrderSchema>;
 
 export const builtToolSchema = z.object({
   id: z.string(),
@@ -33,12 +44,18 @@ export const builtToolSchema = z.object({
 });
 export type BuiltTool = z.output<typeof builtToolSchema>;
 
-export interface ChatEnding {
-  finish_reason: "stop" | "length" | "content_filter";
-  tokens: { prompt_tokens: number; completion_tokens: number };
-  files: ProducedFile[];
-  results: RichResult[];
-  tool?: BuiltTool | undefined;
-}
+export const chatEndingSchema = z.object({
+  finish_reason: z.enum(["stop", "length", "content_filter"]),
+  tokens: z.object({ prompt_tokens: z.number(), completion_tokens: z.number() }),
+  files: z.array(producedFileSchema),
+  results: z.array(richResultSchema),
+  tool: builtToolSchema.optional(),
+});
+export type ChatEnding = z.output<typeof chatEndingSchema>;
 
-export type ChatEvent = { text: string } | { step: Step } | { ending: ChatEnding };
+export const chatEventSchema = z.union([
+  z.object({ text: z.string() }),
+  z.object({ step: stepSchema }),
+  z.object({ ending: chatEndingSchema }),
+]);
+export type ChatEvent = z.output<typeof chatEventSchema>;

@@ -10,10 +10,11 @@ export const promptOutcomeSchema = z.object({
 });
 export type PromptOutcome = z.output<typeof promptOutcomeSchema>;
 
-export const promptDraftSchema = promptOutcomeSchema.extend({
+export const promptDraftSchema = z.object({
   id: z.string(),
   name: z.string(),
   created_at: z.string(),
+  ...promptOutcomeSchema.shape,
 });
 export type PromptDraft = z.output<typeof promptDraftSchema>;
 

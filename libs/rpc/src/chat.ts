@@ -1,17 +1,16 @@
-/** The agent service's one call. */
+/** The agent service's one method. */
+
+import type { MethodDefinition } from "@grpc/grpc-js";
 import { type SettingsOf, type TlsOptions, tlsOptions, tlsSettings } from "@toolyard/settings";
 import { z } from "zod";
 import { RpcChannel } from "./client.ts";
-import type { Caller } from "./contracts/fields.ts";
+import { chat } from "./contracts/chat.ts";
+import { loadContract } from "./definitions.ts";
 import { serviceTokenSettings } from "./registry.ts";
 import type { RpcServer, StreamHandler } from "./server.ts";
 
-const SERVICE = "toolyard.agent.v1.ChatService";
-
-export interface ChatCall {
-  caller: Caller;
-  json: string;
-}
+type ChatRequest = z.output<typeof chat.methods.Chat.request>;
+type ChatResponse = z.output<typeof chat.methods.Chat.response>;
 
 export const chatSettings = {
   TOOLYARD_AGENT_TOKEN: serviceTokenSettings.TOOLYARD_AGENT_TOKEN,
@@ -29,18 +28,19 @@ export function chatTls(settings: SettingsOf<typeof chatSettings>): TlsOptions |
 }
 
 export interface ChatClient extends Disposable {
-  chat(call: ChatCall, signal: AbortSignal): AsyncIterable<{ json: string }>;
+  chat(request: ChatRequest, signal: AbortSignal): AsyncIterable<ChatResponse>;
 }
 
 export function connectToChat(settings: SettingsOf<typeof chatClientSettings>): ChatClient {
   const { TOOLYARD_AGENT_SERVICE_ADDRESS: address, TOOLYARD_AGENT_TOKEN: token } = settings;
   const channel = new RpcChannel("agent service", address, token, chatTls(settings));
+  const method = loadContract(chat).Chat as MethodDefinition<unknown, ChatResponse>;
   return {
-    chat: (call, signal) => channel.stream(SERVICE, "Chat", call, signal),
+    chat: (request, signal) => channel.stream(method, request, signal),
     [Symbol.dispose]: () => channel[Symbol.dispose](),
   };
 }
 
-export function serveChat(server: RpcServer, handler: StreamHandler<ChatCall, { json: string }>): void {
-  server.addStream(SERVICE, "Chat", handler);
+export function serveChat(server: RpcServer, handler: StreamHandler<ChatRequest, ChatResponse>): void {
+  server.addStream(chat, "Chat", handler);
 }

@@ -4,7 +4,7 @@ import { Client, credentials, Metadata, type MethodDefinition, type ServiceError
 import type { TlsOptions } from "@toolyard/settings";
 import { tracing } from "@toolyard/telemetry";
 import type { ClientOf, Contract } from "./contract.ts";
-import { channelOptions, loadContract, loadService } from "./definitions.ts";
+import { channelOptions, loadContract } from "./definitions.ts";
 import { addTrace, tracedCall } from "./spans.ts";
 import { doesNotAnswer, fromStatus } from "./wire-errors.ts";
 
@@ -34,9 +34,8 @@ export class RpcChannel implements Disposable {
     );
   }
 
-  client<Service extends Contract>(contract: Service | string): ClientOf<Service> {
-    const service = typeof contract === "string" ? loadService(contract) : loadContract(contract);
-    const calls = Object.entries(service).map(([name, method]) => {
+  client<Service extends Contract>(contract: Service): ClientOf<Service> {
+    const calls = Object.entries(loadContract(contract)).map(([name, method]) => {
       const send = (request: unknown, { deadlineMs = DEADLINE_MS } = {}): Promise<unknown> =>
         new Promise((resolve, reject) => {
           this.#client.makeUnaryRequest(
@@ -55,11 +54,12 @@ export class RpcChannel implements Disposable {
   }
 
   /** A call with many answers and no deadline. If the signal is aborted, it fails with the signal's reason. */
-  async *stream<Answer>(fullName: string, name: string, request: unknown, signal: AbortSignal): AsyncGenerator<Answer> {
-    const { path, requestSerialize, responseDeserialize } = loadService(fullName)[name] as MethodDefinition<
-      unknown,
-      Answer
-    >;
+  async *stream<Answer>(
+    method: MethodDefinition<unknown, Answer>,
+    request: unknown,
+    signal: AbortSignal,
+  ): AsyncGenerator<Answer> {
+    const { path, requestSerialize, responseDeserialize } = method;
     const client = this.#client;
     await promisify(client.waitForReady.bind(client))(Date.now() + DEADLINE_MS).catch((cause: unknown) => {
       throw doesNotAnswer(this.#serviceName, cause);

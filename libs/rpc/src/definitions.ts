@@ -1,36 +1,9 @@
 import { globSync } from "node:fs";
 import { join } from "node:path";
-import type { ServiceDefinition } from "@grpc/grpc-js";
-import { loadSync, type MethodDefinition, type PackageDefinition } from "@grpc/proto-loader";
+import type { MethodDefinition, ServiceDefinition } from "@grpc/grpc-js";
+import { loadSync, type PackageDefinition } from "@grpc/proto-loader";
 import { MiB } from "@toolyard/settings";
 import { type Contract, wireTypesOf } from "./contract.ts";
-
-/** A generated definition's own methods, without the index signature that it inherits. */
-type Methods<Definition> = { [Name in keyof Definition as string extends Name ? never : Name]: Definition[Name] };
-
-/** A service's calls, as its callers see them. */
-export type LoadedClientOf<Definition> = {
-  [Name in keyof Methods<Definition>]: Methods<Definition>[Name] extends MethodDefinition<
-    infer Request,
-    infer _Response,
-    infer _ParsedRequest,
-    infer ParsedResponse
-  >
-    ? (request: Request, options?: { deadlineMs: number }) => Promise<ParsedResponse>
-    : never;
-};
-
-/** A service's calls, as it implements them. A thrown ToolyardError reaches the caller as it is. */
-export type LoadedHandlersOf<Definition> = {
-  [Name in keyof Methods<Definition>]: Methods<Definition>[Name] extends MethodDefinition<
-    infer _Request,
-    infer Response,
-    infer ParsedRequest,
-    infer _ParsedResponse
-  >
-    ? (request: ParsedRequest) => Promise<Response>
-    : never;
-};
 
 export const PROTOS = join(import.meta.dirname, "../../../protos");
 export const INTERNAL_PROTOS = "toolyard/{registry,agent}/**/*.proto";
@@ -41,19 +14,6 @@ export const channelOptions = {
   "grpc.max_send_message_length": 64 * MiB,
   "grpc.enable_channelz": 0,
 };
-
-let loaded: PackageDefinition | undefined;
-
-function load(pattern: string, otherFiles: string[] = []): PackageDefinition {
-  // These must match the generator's options in scripts/generate-protos.ts.
-  const options = { keepCase: true, longs: Number, enums: String, defaults: true };
-  return loadSync([...globSync(pattern, { cwd: PROTOS }), ...otherFiles], { includeDirs: [PROTOS], ...options });
-}
-
-export function loadService(fullName: string): ServiceDefinition {
-  loaded ??= load(INTERNAL_PROTOS);
-  return loaded[fullName] as ServiceDefinition;
-}
 
 export function loadInternalProtos(folder: string): PackageDefinition {
   const options = { includeDirs: [folder], keepCase: true, longs: Number, enums: String };
@@ -86,5 +46,7 @@ export function loadContract({ name, methods }: Contract, protos = loadOwnProtos
 }
 
 export function loadPublicProtos(...otherFiles: string[]): PackageDefinition {
-  return load("toolyard/jobs/**/*.proto", otherFiles);
+  // These must match the generator's options in scripts/generate-protos.ts.
+  const options = { includeDirs: [PROTOS], keepCase: true, longs: Number, enums: String, defaults: true };
+  return loadSync([...globSync("toolyard/jobs/**/*.proto", { cwd: PROTOS }), ...otherFiles], options);
 }

@@ -3,18 +3,7 @@ import { z } from "zod";
 import { RpcChannel } from "./client.ts";
 import type { ClientOf, Contract, HandlersOf } from "./contract.ts";
 import { registryContracts } from "./contracts/index.ts";
-import type { LoadedClientOf, LoadedHandlersOf } from "./definitions.ts";
-import type { AgentServiceDefinition } from "./generated/toolyard/registry/v1/AgentService.ts";
-import type { AuditServiceDefinition } from "./generated/toolyard/registry/v1/AuditService.ts";
-import type { CallServiceDefinition } from "./generated/toolyard/registry/v1/CallService.ts";
-import type { PromptDraftServiceDefinition } from "./generated/toolyard/registry/v1/PromptDraftService.ts";
-import type { ToolRunServiceDefinition } from "./generated/toolyard/registry/v1/ToolRunService.ts";
-import type { ToolServiceDefinition } from "./generated/toolyard/registry/v1/ToolService.ts";
 import type { Peer, RpcServer } from "./server.ts";
-
-export type { OpenToolResponse__Output as OpenedTool } from "./generated/toolyard/registry/v1/OpenToolResponse.ts";
-export type { ResolvedTool__Output as ResolvedTool } from "./generated/toolyard/registry/v1/ResolvedTool.ts";
-export type { ToolQuery } from "./generated/toolyard/registry/v1/ToolQuery.ts";
 
 const token = (service: string): z.ZodString =>
   z.string().min(16).describe(`The password of ${service}'s calls to the registry`);
@@ -32,7 +21,7 @@ export function registryPeers(tokens: SettingsOf<typeof serviceTokenSettings>): 
   return [
     {
       token: tokens.TOOLYARD_GATEWAY_TOKEN,
-      calls: /^(?!ToolRunService\/OpenTool|CallService\/AddEntries|PromptDraftService\/(?:Start|Finish))/,
+      calls: /^(?!ToolRunService\/OpenTool|ConversationService\/AddEntries|PromptDraftService\/(?:Start|Finish))/,
     },
     {
       token: tokens.TOOLYARD_EXECUTION_TOKEN,
@@ -42,7 +31,7 @@ export function registryPeers(tokens: SettingsOf<typeof serviceTokenSettings>): 
     {
       token: tokens.TOOLYARD_AGENT_TOKEN,
       calls:
-        /\/(?:GetAgent|GetContainer|GetCall|AddEntries|GetFiles|ResolveTool|ListLiveTools|FindCaller|(?:Get|Create|Update|Delete|Build|Test)Tool|UploadTools)$/,
+        /\/(?:GetAgent|GetContainer|GetConversation|AddEntries|GetFiles|ResolveTool|ListLiveTools|FindCaller|(?:Get|Create|Update|Delete|Build|Test)Tool|UploadTools)$/,
     },
   ];
 }
@@ -61,46 +50,21 @@ export const registryClientSettings = {
   ...registryTlsSettings,
 };
 
-interface RegistryDefinitions {
-  agents: AgentServiceDefinition;
-  calls: CallServiceDefinition;
-  audit: AuditServiceDefinition;
-  prompts: PromptDraftServiceDefinition;
-  tools: ToolServiceDefinition;
-  toolRuns: ToolRunServiceDefinition;
-}
-
-const serviceNames: Record<keyof RegistryDefinitions, string> = {
-  agents: "toolyard.registry.v1.AgentService",
-  calls: "toolyard.registry.v1.CallService",
-  audit: "toolyard.registry.v1.AuditService",
-  prompts: "toolyard.registry.v1.PromptDraftService",
-  tools: "toolyard.registry.v1.ToolService",
-  toolRuns: "toolyard.registry.v1.ToolRunService",
-};
-
 type Contracts = typeof registryContracts;
-export type RegistryClient = { [Name in keyof Contracts]: ClientOf<Contracts[Name]> } & {
-  [Name in keyof RegistryDefinitions]: LoadedClientOf<RegistryDefinitions[Name]>;
-};
-export type RegistryHandlers = { [Name in keyof Contracts]: HandlersOf<Contracts[Name]> } & {
-  [Name in keyof RegistryDefinitions]: LoadedHandlersOf<RegistryDefinitions[Name]>;
-};
+export type RegistryClient = { [Name in keyof Contracts]: ClientOf<Contracts[Name]> };
+export type RegistryHandlers = { [Name in keyof Contracts]: HandlersOf<Contracts[Name]> };
 
 export function connectToRegistry(
   settings: SettingsOf<typeof registryClientSettings>,
   token: string,
 ): RegistryClient & Disposable {
   const channel = new RpcChannel("registry", settings.TOOLYARD_REGISTRY_ADDRESS, token, registryTls(settings));
-  const clients = Object.entries({ ...serviceNames, ...registryContracts }).map(([name, contract]) => [
-    name,
-    channel.client(contract),
-  ]);
+  const clients = Object.entries(registryContracts).map(([name, contract]) => [name, channel.client(contract)]);
   return { ...Object.fromEntries(clients), [Symbol.dispose]: () => channel[Symbol.dispose]() };
 }
 
 export function serveRegistry(server: RpcServer, handlers: RegistryHandlers): void {
-  for (const [name, contract] of Object.entries({ ...serviceNames, ...registryContracts })) {
+  for (const [name, contract] of Object.entries(registryContracts)) {
     server.add(contract, handlers[name as keyof RegistryHandlers] as HandlersOf<Contract>);
   }
 }

@@ -16,7 +16,7 @@ import type { TlsOptions } from "@toolyard/settings";
 import { tracing } from "@toolyard/telemetry";
 import { z } from "zod";
 import type { Contract, HandlersOf } from "./contract.ts";
-import { channelOptions, loadContract, loadService } from "./definitions.ts";
+import { channelOptions, loadContract } from "./definitions.ts";
 import { traceAnswer } from "./spans.ts";
 import { toStatus } from "./wire-errors.ts";
 
@@ -79,19 +79,17 @@ export class RpcServer implements AsyncDisposable {
     this.#log = log;
   }
 
-  add<Service extends Contract>(contract: Service | string, handlers: HandlersOf<Service>): void {
-    const fullName = typeof contract === "string" ? contract : contract.name;
-    const service = typeof contract === "string" ? loadService(contract) : loadContract(contract);
+  add<Service extends Contract>(contract: Service, handlers: HandlersOf<Service>): void {
     const calls = Object.entries(handlers as Record<string, (request: unknown) => Promise<unknown>>);
     const guarded = calls.map(([name, handler]) => [
       name,
-      this.#guarded(`${fullName.split(".").at(-1)}/${name}`, handler),
+      this.#guarded(`${contract.name.split(".").at(-1)}/${name}`, handler),
     ]);
-    this.#server.addService(service, Object.fromEntries(guarded));
+    this.#server.addService(loadContract(contract), Object.fromEntries(guarded));
   }
 
   /** For a service whose one call has many answers. */
-  addStream<Request, Answer>(fullName: string, name: string, handler: StreamHandler<Request, Answer>): void {
+  addStream<Request, Answer>(contract: Contract, name: string, handler: StreamHandler<Request, Answer>): void {
     const answer = async (call: ServerWritableStream<Request, Answer>): Promise<void> => {
       try {
         this.#checkToken(call.metadata, name);
@@ -101,7 +99,7 @@ export class RpcServer implements AsyncDisposable {
         call.emit("error", this.#explain(thrown, name));
       }
     };
-    this.#server.addService(loadService(fullName), { [name]: answer });
+    this.#server.addService(loadContract(contract), { [name]: answer });
   }
 
   listen(address: string, setting: string, tls: TlsOptions | undefined): Promise<number> {

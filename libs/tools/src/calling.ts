@@ -1,7 +1,7 @@
 import { ToolyardError } from "@toolyard/errors";
 import { type JobResult, throwIfUnfinished } from "@toolyard/jobs";
 import { countSetting, MiB, secondsSetting } from "@toolyard/settings";
-import type { RunResult } from "./views.ts";
+import type { ExactRunResult } from "./views.ts";
 
 export const toolLimits = {
   TOOLYARD_TOOL_INPUT_BYTES: countSetting(4 * MiB, "A typed tool's arguments, as JSON"),
@@ -15,7 +15,7 @@ export const BUILD_TIMEOUT_SECONDS = 600;
 export const JOB_DEADLINE = { deadlineMs: 2 * BUILD_TIMEOUT_SECONDS * 1000 };
 
 /** A call's result as callers see it. A tool that fails is a result; a job that Toolyard refused or lost is an error. */
-export function toRunResult(result: JobResult): Omit<RunResult, "output"> & { output_json: string | null } {
+export function toRunResult(result: JobResult): ExactRunResult {
   throwIfUnfinished(result);
   const { output: logs, returned } = result.transcript;
   if (!returned) throw new ToolyardError("internal", "The job was not a call of a tool.");
@@ -32,6 +32,6 @@ export function toRunResult(result: JobResult): Omit<RunResult, "output"> & { ou
 }
 
 /** The output goes in as the tool wrote it. Parsing it would put keys that look like numbers in another order. */
-export function runResultJson({ status, output_json, ...rest }: ReturnType<typeof toRunResult>): string {
+export function runResultJson({ status, output_json, ...rest }: ExactRunResult): string {
   return `{"status":"${status}","output":${output_json},${JSON.stringify(rest).slice(1)}`;
 }

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { type JsonObject, jsonObjectSchema, parseExact } from "@toolyard/exact-json";
-import type { ResolvedTool } from "@toolyard/rpc";
 import { z } from "zod";
+import type { ResolvedTool } from "./resolved.ts";
 
 const MAX_FUNCTION_NAME = 64;
 

@@ -111,7 +111,7 @@ const flag = (fallback: boolean): z.ZodDefault<z.ZodType<boolean, string>> => z.
 const LIST_PUNCTUATION = /^[\s[\]"]+|(?<![\s"])[\s"]+(?:\]\s*)?$/g;
 
 /** A form's list: JSON, or separated by commas or lines. */
-function formList<Item>(list: z.ZodType<Item[], string[]>): z.ZodType<Item[] | undefined, string | undefined> {
+function formList<Item>(list: z.ZodType<Item[], string[]>): z.ZodOptional<z.ZodType<Item[], string>> {
   const split = (text: string): string[] => text.split(/[,\n]/).map((item) => item.replace(LIST_PUNCTUATION, ""));
   return z
     .string()
@@ -144,3 +144,6 @@ export const uploadOptionsSchema = z.strictObject({
   expected_revision: expectedRevisionText,
 });
 export type UploadOptions = z.output<typeof uploadOptionsSchema>;
+
+/** The text fields of a prompt draft's form. */
+export const draftOptionsSchema = uploadOptionsSchema.pick({ name: true, description: true, pool: true });

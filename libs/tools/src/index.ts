@@ -7,6 +7,7 @@ export * from "./definition.ts";
 export * from "./fields.ts";
 export * from "./pins.ts";
 export * from "./references.ts";
+export * from "./resolved.ts";
 export * from "./starter.ts";
 export * from "./tool-cache.ts";
 export * from "./views.ts";

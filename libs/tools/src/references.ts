@@ -1,5 +1,5 @@
 import { ToolyardError } from "@toolyard/errors";
-import type { ToolQuery } from "@toolyard/rpc";
+import type { ToolQuery } from "./resolved.ts";
 
 export const DRAFT_VERSION = -1;
 

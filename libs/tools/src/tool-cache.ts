@@ -1,8 +1,8 @@
 import { type Bus, type ContainerRecord, subjects } from "@toolyard/jobs";
-import type { RegistryClient, ToolQuery } from "@toolyard/rpc";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { DRAFT_VERSION } from "./references.ts";
+import type { ToolQuery } from "./resolved.ts";
 
 /** The event that announces a change can be missed, so no answer is trusted for longer than this. */
 const LIFETIME_MS = 30_000;
@@ -34,7 +34,7 @@ export class ToolCache<Answer extends object> implements Disposable {
 
   remember(query: ToolQuery, answer: Promise<Answer>): Promise<Answer> {
     const key = keyOf(query);
-    const entry = { workspace: query.workspace ?? "", answer };
+    const entry = { workspace: query.workspace, answer };
     this.#answers.set(key, entry);
     answer.catch(() => this.#answers.peek(key) === entry && this.#answers.delete(key));
     return answer;
@@ -52,11 +52,16 @@ export class ToolCache<Answer extends object> implements Disposable {
   }
 }
 
+/** The part of the registry's client that finds containers. */
+interface ContainerSource {
+  containers: { GetContainer(request: { workspace: string; key_id: string; id: string }): Promise<ContainerRecord> };
+}
+
 /** With a container's id as the query's `tool`. An answer may not know yet that it has expired; its executor does. */
-export function containerCache(bus: Bus, { containers }: RegistryClient): ToolCache<ContainerRecord> {
+export function containerCache(bus: Bus, { containers }: ContainerSource): ToolCache<ContainerRecord> {
   return new ToolCache(
     bus,
-    ({ workspace = "", key_id = "", tool: id = "" }) => containers.GetContainer({ workspace, key_id, id }),
+    ({ workspace, key_id, tool: id = "" }) => containers.GetContainer({ workspace, key_id, id }),
     "container",
   );
 }

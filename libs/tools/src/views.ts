@@ -4,7 +4,7 @@ import { z } from "zod";
 import { toolTypeSchema } from "./fields.ts";
 
 const time = z.iso.datetime();
-const gateSchema = z.object({ passed: z.boolean(), detail: z.string().nullable() });
+export const gateSchema = z.object({ passed: z.boolean(), detail: z.string().nullable() });
 export type Gate = z.output<typeof gateSchema>;
 
 export const gatesSchema = z.object({
@@ -84,10 +84,10 @@ export const versionSchema = z.object({
   published_by: z.string(),
   is_live: z.boolean(),
   snapshot_json: z.object({
-    ...contentFields,
     name: z.string(),
     tool_type: toolTypeSchema,
     description: z.string(),
+    ...contentFields,
     argument_schema: jsonObjectSchema.nullable(),
     code_src: z.string().nullish().describe("Left out of lists"),
   }),
@@ -118,3 +118,9 @@ export const runResultSchema = z.object({
   execution_id: z.string(),
 });
 export type RunResult = z.output<typeof runResultSchema>;
+
+/** Between services, the output stays the JSON text that the tool wrote. */
+export const exactRunResultSchema = runResultSchema
+  .omit({ output: true })
+  .extend({ output_json: z.string().nullable() });
+export type ExactRunResult = z.output<typeof exactRunResultSchema>;

@@ -42,15 +42,15 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
       new ToolCache(bus, (query) => toolRuns.ListLiveTools({ ...query, limit: 2 * MAX_TOOLS + 1 })),
     ),
     agents: resources.use(
-      new ToolCache(bus, ({ workspace, tool }) => agents.GetAgent({ caller: { workspace }, agent: tool })),
+      new ToolCache(bus, ({ workspace, tool = "" }) => agents.GetAgent({ workspace, agent: tool })),
     ),
   };
   resources.use(await takeCallStarts(means));
 
   const peers = [{ token: settings.TOOLYARD_AGENT_TOKEN, calls: /^Chat$/ }];
   const server = resources.use(new RpcServer(peers, log, settings.TOOLYARD_AGENT_DRAIN_SECONDS));
-  serveChat(server, ({ caller, json }, send, signal) =>
-    answerChat(means, caller, JSON.parse(json), (event) => send({ json: JSON.stringify(event) }), signal),
+  serveChat(server, ({ caller, order }, send, signal) =>
+    answerChat(means, caller, order, (event) => send({ event }), signal),
   );
   const port = await server.listen(
     settings.TOOLYARD_AGENT_SERVICE_LISTEN,

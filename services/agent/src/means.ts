@@ -1,3 +1,4 @@
+import type { Agent } from "@toolyard/agents";
 import type { Bus, ContainerRecord, JobClient } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
 import type { Model } from "@toolyard/models";
@@ -18,6 +19,6 @@ export interface Means {
   containers: ToolCache<ContainerRecord>;
   defaultTools: ToolCache<{ tools: ResolvedTool[]; next: string }>;
   allTools: Means["defaultTools"];
-  /** As JSON, with the agent's id or name in the query's `tool`. */
-  agents: ToolCache<{ json: string }>;
+  /** The query's `tool` holds the agent's id or name. */
+  agents: ToolCache<Agent>;
 }

@@ -2,7 +2,7 @@ import type { JsMsg } from "@nats-io/jetstream";
 import { ToolyardError } from "@toolyard/errors";
 import { type Bus, PROMPTS_STREAM, subjects, takeWork } from "@toolyard/jobs";
 import type { Logger } from "@toolyard/logging";
-import { promptOrderSchema, TIMED_OUT, withoutPrompt } from "@toolyard/prompts";
+import { TIMED_OUT, withoutPrompt } from "@toolyard/prompts";
 import type { RegistryClient } from "@toolyard/rpc";
 import { z } from "zod";
 import { Drafter, type Means } from "./drafter.ts";
@@ -16,8 +16,7 @@ export function takeDrafts(bus: Bus, registry: RegistryClient, log: Logger, mean
     const id = message.string();
     const cancelled = new AbortController();
     using _cancellable = bus.subscribe(subjects.cancel(workspace, id), z.unknown(), () => cancelled.abort());
-    const started = await registry.prompts.StartPromptDraft({ workspace, id });
-    const order = promptOrderSchema.nullable().parse(JSON.parse(started.json));
+    const { order } = await registry.prompts.StartPromptDraft({ workspace, id });
     if (order) {
       const deadline = AbortSignal.timeout(Math.max(order.deadline - Date.now(), 0));
       const signal = AbortSignal.any([cancelled.signal, deadline, stopping]);
@@ -27,7 +26,7 @@ export function takeDrafts(bus: Bus, registry: RegistryClient, log: Logger, mean
         if (error.cause && !signal.aborted) log.error({ err: error.cause, draft_id: id }, "could not draft a prompt");
         return withoutPrompt("failed", deadline.aborted ? TIMED_OUT : error.message);
       });
-      await registry.prompts.FinishPromptDraft({ workspace, id, outcome_json: JSON.stringify(outcome) });
+      await registry.prompts.FinishPromptDraft({ workspace, id, outcome });
     }
   }
 

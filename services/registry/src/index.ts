@@ -98,7 +98,7 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const server = resources.use(new RpcServer(registryPeers(settings), log));
   serveRegistry(server, {
     agents: reportingOutages(agentService(registry)),
-    calls: reportingOutages(calls.service()),
+    conversations: reportingOutages(calls.service()),
     containers: reportingOutages(containers.service()),
     files: reportingOutages(fileService(files, store, outbox, keys)),
     health: reportingOutages({

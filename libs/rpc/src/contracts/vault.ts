@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { method } from "../contract.ts";
 import { named } from "../wire/from-schema.ts";
-import { caller } from "./fields.ts";
+import { caller, expected_revision } from "./fields.ts";
 
 const kind = named("SecretKind", z.enum(["secret", "variable"]));
 
@@ -41,7 +41,7 @@ export const vault = {
   name: "toolyard.registry.v1.VaultService",
   methods: {
     CreateSecret: method({ ...byName, kind, ...writable }, secret),
-    UpdateSecret: method({ ...byName, ...writable, expected_revision: z.int().optional() }, secret),
+    UpdateSecret: method({ ...byName, ...writable, expected_revision }, secret),
     GetSecret: method(byName, secret),
     ListSecrets: method({ caller }, { secrets: z.array(secret) }),
     DeleteSecret: method(byName, secret),

@@ -9,7 +9,7 @@ import {
   requireLimitsWithin,
   requireRunning,
 } from "@toolyard/jobs";
-import { type Caller, requireScope, type Scope } from "@toolyard/rpc";
+import { type Caller, requireScope, type Scope } from "@toolyard/jobs/caller";
 import { DRAFT_VERSION, generalToolQuery } from "../references.ts";
 import { type FoundTool, type Lookups, noLookups, type ToolReference } from "./lookups.ts";
 import { choosePool, isBarred, type Pools, type PoolWishes } from "./pool-choice.ts";

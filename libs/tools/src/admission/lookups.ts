@@ -1,5 +1,5 @@
 import type { ContainerRecord } from "@toolyard/jobs";
-import type { RegistryClient, ResolvedTool, ToolQuery } from "@toolyard/rpc";
+import type { ResolvedTool, ToolQuery } from "../resolved.ts";
 import type { ToolCache } from "../tool-cache.ts";
 
 interface Key {
@@ -20,7 +20,7 @@ export interface Lookups {
 
 /** For a service that asks the registry, and keeps its answers about tools and containers. */
 export function registryLookups(
-  { files }: RegistryClient,
+  { files }: { files: { GetFiles(request: Key & { ids: string[] }): Promise<unknown> } },
   tools: ToolCache<ResolvedTool>,
   containers: ToolCache<ContainerRecord>,
 ): Lookups {

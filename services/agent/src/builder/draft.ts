@@ -1,8 +1,14 @@
 import { ToolyardError } from "@toolyard/errors";
-import { parseExact } from "@toolyard/exact-json";
 import { randomHex } from "@toolyard/jobs";
 import { exampleBlock } from "@toolyard/prompts";
-import { JOB_DEADLINE, type RunResult, type ToolDetail, type ToolType, type UploadOptions } from "@toolyard/tools";
+import {
+  JOB_DEADLINE,
+  type NewTool,
+  newToolSchema,
+  type ToolDetail,
+  type ToolType,
+  type UploadOptions,
+} from "@toolyard/tools";
 import type { Chat } from "../chat/chat.ts";
 import { runBlocks } from "../chat/run-blocks.ts";
 import type { StepOutcome } from "../steps/journal.ts";
@@ -53,8 +59,7 @@ export class Draft implements AsyncDisposable {
   /** Gives the draft, if it is still the caller's, unpublished, and without secrets or network. */
   async resume(name: string, writtenRevision: number | undefined): Promise<ToolDetail | undefined> {
     const { caller, means } = this.#chat;
-    const found = await means.registry.tools.GetTool({ caller, tool: name }).catch(() => undefined);
-    const tool: ToolDetail | undefined = found && (parseExact(found.json) as ToolDetail);
+    const tool = await means.registry.tools.GetTool({ caller, tool: name }).catch(() => undefined);
     if (tool?.owner !== caller.owner || tool.tool_type !== this.#type || tool.latest_version) return undefined;
     if (tool.declared_secrets.length + tool.network.allow.length > 0 || tool.code_src === null) return undefined;
     this.#earlier = tool;
@@ -89,21 +94,15 @@ export class Draft implements AsyncDisposable {
     const { tools } = means.registry;
     const { name } = proposal;
     const fields = { ...this.#fieldsOf(proposal), code_src: proposal.source };
-    const { argument_defaults, config } = this.#earlier ?? {};
-    const { json } = await (this.#saved
+    const argument_defaults = this.#earlier?.argument_defaults;
+    const config = newToolSchema.shape.config.parse(this.#earlier?.config);
+    const saved = await (this.#saved
       ? tools
-          .UpdateTool({
-            caller,
-            tool: this.#saved.id,
-            json: JSON.stringify({ ...fields, expected_revision: this.#saved.revision }),
-          })
+          .UpdateTool({ caller, tool: this.#saved.id, changes: { ...fields, expected_revision: this.#saved.revision } })
           .catch((error: unknown) => this.#refused(error, name))
-      : tools.CreateTool({
-          caller,
-          json: JSON.stringify({ ...fields, argument_defaults, config, tool_type: "code" }),
-        }));
-    this.#note(JSON.parse(json));
-    const { failure, log } = await tools.BuildTool({ caller, tool: this.#saved?.id, pool: order.pool }, JOB_DEADLINE);
+      : tools.CreateTool({ caller, fields: { ...fields, argument_defaults, config, tool_type: "code" } }));
+    this.#note(saved);
+    const { failure, log } = await tools.BuildTool({ caller, tool: saved.id, pool: order.pool }, JOB_DEADLINE);
     return { status: failure ? "failed" : "succeeded", output: `${log}\n${failure}`.trim() };
   }
 
@@ -115,12 +114,12 @@ export class Draft implements AsyncDisposable {
         { language: "python", code: RUN_TEST, execute: true, tool: `${this.#saved?.name}@draft`, stdin: name },
       ]);
     }
-    const { json } = await means.registry.tools.TestTool(
-      { caller, tool: this.#saved?.id, json: JSON.stringify(sample_input), pool: order.pool },
+    const { status, output_json, error, logs, execution_id } = await means.registry.tools.TestTool(
+      { caller, tool: this.#saved?.id ?? "", arguments: sample_input, pool: order.pool },
       JOB_DEADLINE,
     );
-    const { status, output, error, logs, execution_id } = JSON.parse(json) as RunResult;
-    return { status, output: `${logs}\n${error ?? JSON.stringify(output)}`.trim(), execution_id };
+    const output = JSON.stringify(JSON.parse(output_json ?? "null"));
+    return { status, output: `${logs}\n${error ?? output}`.trim(), execution_id };
   }
 
   /** Drafting a full prompt takes model turns of its own, so only a general tool that has passed gets one. */
@@ -140,7 +139,11 @@ export class Draft implements AsyncDisposable {
     if (fixed && name !== fixed.name) throw new ToolyardError("invalid_request", `Keep the name ${fixed.name}.`);
   }
 
-  #fieldsOf({ name, description, dependencies }: Proposal): object {
+  #fieldsOf({
+    name,
+    description,
+    dependencies,
+  }: Proposal): Pick<NewTool, "name" | "description" | "dependencies"> & { pool: string | undefined } {
     const earlier = this.#earlier;
     return {
       name: this.#copyName ?? name,
@@ -155,16 +158,19 @@ export class Draft implements AsyncDisposable {
     const { name, source } = proposal;
     const options = {
       ...this.#fieldsOf(proposal),
+      generate_prompt: false,
+      keep_prompt: false,
       ...prompt,
+      unzip: false,
       replace: !!this.#saved,
       expected_revision: this.#saved?.revision,
       publish: false,
     };
-    const upload = { caller, filename: `${name}.py`, content: Buffer.from(source), json: JSON.stringify(options) };
-    const { json } = await means.registry.tools
+    const upload = { caller, filename: `${name}.py`, content: Buffer.from(source), options };
+    const { tools } = await means.registry.tools
       .UploadTools({ ...upload, pool: order.pool }, JOB_DEADLINE)
       .catch((error: unknown) => this.#refused(error, name));
-    this.#note(JSON.parse(json).tools[0]);
+    this.#note(tools[0] as ToolDetail);
   }
 
   #refused(error: unknown, name: string): never {

@@ -1,6 +1,5 @@
 import { type Agent, type CallDetail, type Entry, missingVariables, type Variables } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
-import { parseExact } from "@toolyard/exact-json";
 import type { Caller } from "@toolyard/rpc";
 import { formatBytes, MiB } from "@toolyard/settings";
 import type { Means } from "../means.ts";
@@ -22,17 +21,16 @@ export async function openConversation(
   caller: Caller,
   { id, agent_id, call_id }: { id: string; agent_id?: string | undefined; call_id?: string | undefined },
 ): Promise<Conversation> {
-  const found = call_id ? await means.registry.calls.GetCall({ caller, agent: agent_id, call_id }) : undefined;
-  if (found && Buffer.byteLength(found.json) > MAX_CALL_BYTES) {
+  const call = call_id
+    ? await means.registry.conversations.GetConversation({ caller, agent: agent_id, id: call_id })
+    : undefined;
+  if (call && Buffer.byteLength(JSON.stringify(call)) > MAX_CALL_BYTES) {
     throw new ToolyardError("too_large", `The call holds more than ${formatBytes(MAX_CALL_BYTES)}. Start another.`, {
       param: "call_id",
     });
   }
-  const call: CallDetail | undefined = found && JSON.parse(found.json);
   const tool = call?.agent_id ?? agent_id;
-  const agent = tool
-    ? (parseExact((await means.agents.get({ workspace: caller.workspace, tool })).json) as Agent)
-    : undefined;
+  const agent = tool ? await means.agents.get({ workspace: caller.workspace, key_id: "", tool }) : undefined;
   const variables = { ...agent?.template_defaults, ...call?.arguments };
   const missing = missingVariables(agent?.tool_refs ?? [], variables);
   if (missing.length > 0) {

@@ -86,9 +86,13 @@ export class Journal {
 
   /** The model goes on meanwhile. */
   #keep(entries: Omit<Entry, "turn_at">[]): void {
-    const { turn_at, ...ids } = this.#place;
-    const json = JSON.stringify(entries.map((entry) => ({ ...entry, turn_at })));
-    const write = this.#means.registry.calls.AddEntries({ caller: this.#caller, ...ids, json });
+    const { turn_at, chat_id, call_id } = this.#place;
+    const write = this.#means.registry.conversations.AddEntries({
+      caller: this.#caller,
+      chat_id,
+      conversation_id: call_id,
+      entries: entries.map((entry) => ({ ...entry, turn_at })),
+    });
     write.catch(() => {});
     this.#writes.push(write);
   }

@@ -37,7 +37,7 @@ export async function openGeneralTool(
   if (!trial) {
     const tool = await tools.open(origin, generalToolQuery(reference));
     const source = await tools.source(tool.bundle_key, tool.filename);
-    const { files, roots } = importable(source, tool.name, JSON.parse(tool.entry_json));
+    const { files, roots } = importable(source, tool.name, tool.entry as Entry);
     return { ...tool, roots, files: new Map([...files, ...bytecode.for(source, files)]) };
   }
   await tools.requireScope(origin, "configure");

@@ -74,7 +74,7 @@ export class Tools implements Disposable {
     this.#callers = new ToolCache(bus, (query) => registry.toolRuns.FindCaller(query));
     this.#opened = new ToolCache(bus, async (query) => {
       const opened = await registry.toolRuns.OpenTool(query);
-      const tool = opened.tool as ResolvedTool;
+      const { tool } = opened;
       const secret_revisions = Object.fromEntries(opened.secrets.map(({ name, revision }) => [name, revision]));
       return {
         ...tool,

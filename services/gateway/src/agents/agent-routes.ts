@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { offsetPageSchema } from "../http/pages.ts";
-import { configure as config, relay } from "../tools/shared.ts";
+import { configure as config } from "../tools/shared.ts";
 
 export const AGENTS = "/v1/agents";
 export const agentParams = z.object({ id: z.string().max(200).describe("The agent's id or name") });
@@ -22,8 +22,7 @@ export function agentRoutes(app: App, { registry: { agents } }: Gateway): void {
         response: { 201: agentSchema },
       },
     },
-    async ({ caller, body }, reply) =>
-      relay(reply, await agents.CreateAgent({ caller, json: JSON.stringify(body) }), 201),
+    async ({ caller, body }, reply) => reply.code(201).send(await agents.CreateAgent({ caller, fields: body })),
   );
 
   app.get(
@@ -37,17 +36,16 @@ export function agentRoutes(app: App, { registry: { agents } }: Gateway): void {
         response: { 200: z.array(agentSchema.partial().required({ id: true, name: true })) },
       },
     },
-    async ({ caller, query }, reply) => {
-      const all = await agents.ListAgents({ caller, ...query });
-      if (caller.scopes.includes("configure")) return relay(reply, all);
-      return (JSON.parse(all.json) as { id: string; name: string }[]).map(({ id, name }) => ({ id, name }));
+    async ({ caller, query }) => {
+      const { agents: all } = await agents.ListAgents({ caller, ...query });
+      return caller.scopes.includes("configure") ? all : all.map(({ id, name }) => ({ id, name }));
     },
   );
 
   app.get(
     `${AGENTS}/:id`,
     { config, schema: { operationId: "getAgent", summary: "Read an agent", ...byId } },
-    async ({ caller, params }, reply) => relay(reply, await agents.GetAgent({ caller, agent: params.id })),
+    ({ caller, params }) => agents.GetAgent({ workspace: caller.workspace, agent: params.id }),
   );
 
   app.put(
@@ -56,8 +54,8 @@ export function agentRoutes(app: App, { registry: { agents } }: Gateway): void {
       config,
       schema: { operationId: "replaceAgent", summary: "Replace an agent", body: agentReplacementSchema, ...byId },
     },
-    async ({ caller, params, body }, reply) =>
-      relay(reply, await agents.ReplaceAgent({ caller, agent: params.id, json: JSON.stringify(body) })),
+    ({ caller, params, body: { expected_revision, ...fields } }) =>
+      agents.ReplaceAgent({ caller, agent: params.id, fields, expected_revision }),
   );
 
   app.patch(
@@ -66,8 +64,8 @@ export function agentRoutes(app: App, { registry: { agents } }: Gateway): void {
       config,
       schema: { operationId: "updateAgent", summary: "Change the given fields", body: agentChangesSchema, ...byId },
     },
-    async ({ caller, params, body }, reply) =>
-      relay(reply, await agents.UpdateAgent({ caller, agent: params.id, json: JSON.stringify(body) })),
+    ({ caller, params, body: { expected_revision, ...changes } }) =>
+      agents.UpdateAgent({ caller, agent: params.id, changes, expected_revision }),
   );
 
   app.delete(

@@ -4,14 +4,13 @@ import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { offsetPageSchema } from "../http/pages.ts";
-import { relay } from "../tools/shared.ts";
 import { AGENTS, agentParams } from "./agent-routes.ts";
 
 const CALLS = `${AGENTS}/:id/calls`;
 const config = { access: ["chat"] } as const;
 const params = agentParams.extend({ call_id: z.string().max(64) });
 
-export function conversationRoutes(app: App, { registry: { calls }, containers }: Gateway): void {
+export function conversationRoutes(app: App, { registry: { conversations }, containers }: Gateway): void {
   app.post(
     CALLS,
     {
@@ -27,11 +26,7 @@ export function conversationRoutes(app: App, { registry: { calls }, containers }
     async ({ caller, params, body }, reply) => {
       if (body?.container)
         requireRunning(await containers.get({ workspace: caller.workspace, key_id: caller.id, tool: body.container }));
-      return relay(
-        reply,
-        await calls.StartCall({ caller, agent: params.id, json: JSON.stringify(body ?? { arguments: {} }) }),
-        201,
-      );
+      return reply.code(201).send(await conversations.StartConversation({ caller, agent: params.id, ...body }));
     },
   );
 
@@ -47,8 +42,8 @@ export function conversationRoutes(app: App, { registry: { calls }, containers }
         response: { 200: z.array(callSchema) },
       },
     },
-    async ({ caller, params, query }, reply) =>
-      relay(reply, await calls.ListCalls({ caller, agent: params.id, ...query })),
+    async ({ caller, params, query }) =>
+      (await conversations.ListConversations({ caller, agent: params.id, ...query })).conversations,
   );
 
   app.get(
@@ -62,8 +57,7 @@ export function conversationRoutes(app: App, { registry: { calls }, containers }
         response: { 200: callDetailSchema },
       },
     },
-    async ({ caller, params: { id, call_id } }, reply) =>
-      relay(reply, await calls.GetCall({ caller, agent: id, call_id })),
+    ({ caller, params: { id, call_id } }) => conversations.GetConversation({ caller, agent: id, id: call_id }),
   );
 
   app.post(
@@ -72,7 +66,6 @@ export function conversationRoutes(app: App, { registry: { calls }, containers }
       config,
       schema: { operationId: "endCall", summary: "End a conversation", params, response: { 200: callSchema } },
     },
-    async ({ caller, params: { id, call_id } }, reply) =>
-      relay(reply, await calls.EndCall({ caller, agent: id, call_id })),
+    ({ caller, params: { id, call_id } }) => conversations.EndConversation({ caller, agent: id, id: call_id }),
   );
 }

@@ -1,4 +1,5 @@
 import { jsonObjectSchema } from "@toolyard/exact-json";
+import { auditEntrySchema } from "@toolyard/rpc";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
@@ -17,14 +18,7 @@ const querySchema = z.object({
   until: timeSchema,
 });
 
-const entrySchema = z.object({
-  id: z.string(),
-  at: z.iso.datetime(),
-  action: z.string(),
-  key_id: z.string(),
-  targets: z.array(z.string()),
-  details: jsonObjectSchema,
-});
+const entrySchema = auditEntrySchema.extend({ details: jsonObjectSchema });
 
 export function auditRoutes(app: App, { registry }: Gateway): void {
   app.get(
@@ -40,8 +34,7 @@ export function auditRoutes(app: App, { registry }: Gateway): void {
     },
     async ({ caller, query }) => {
       const { entries, has_more } = await registry.audit.ListAudit({ caller, ...query });
-      const data = entries.map(({ details_json, ...entry }) => ({ ...entry, details: JSON.parse(details_json) }));
-      return toPage(data, has_more);
+      return toPage(entries, has_more);
     },
   );
 }

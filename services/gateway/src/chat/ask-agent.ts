@@ -1,4 +1,4 @@
-import type { ChatEnding, ChatEvent, ChatOrder, Message, Step } from "@toolyard/agents";
+import type { ChatEnding, ChatOrder, Message, Step } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { DEFAULT_TOTAL_TIMEOUT_SECONDS } from "@toolyard/jobs";
 import { requireScope } from "@toolyard/rpc";
@@ -23,8 +23,8 @@ export async function askAgent(
   let content = "";
   let ending: ChatEnding | undefined;
   try {
-    for await (const { json } of agents.chat({ caller, json: JSON.stringify(order) }, exchange.controller.signal)) {
-      const event: ChatEvent = JSON.parse(json);
+    for await (const { event } of agents.chat({ caller, order }, exchange.controller.signal)) {
+      if (!event) continue;
       if ("ending" in event) ending = event.ending;
       if ("text" in event) {
         content += event.text;

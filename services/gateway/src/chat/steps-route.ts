@@ -2,9 +2,8 @@ import { stepSchema } from "@toolyard/agents";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
-import { relay } from "../tools/shared.ts";
 
-export function stepsRoute(app: App, { registry: { calls } }: Gateway): void {
+export function stepsRoute(app: App, { registry: { conversations } }: Gateway): void {
   app.get(
     "/v1/chat/completions/:id/steps",
     {
@@ -16,6 +15,6 @@ export function stepsRoute(app: App, { registry: { calls } }: Gateway): void {
         response: { 200: z.array(stepSchema) },
       },
     },
-    async ({ caller, params }, reply) => relay(reply, await calls.ListSteps({ caller, chat_id: params.id })),
+    async ({ caller, params }) => (await conversations.ListSteps({ caller, chat_id: params.id })).steps,
   );
 }

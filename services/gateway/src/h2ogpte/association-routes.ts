@@ -36,10 +36,9 @@ export function associationRoutes(app: App, { registry: { tools, vault } }: Gate
       secret_aliases: Object.fromEntries(bindings.filter(([, secret]) => aliased.has(secret))),
       expected_revision: tool.revision,
     });
-    const { json } = await tools.UpdateTool({ caller, tool: tool.id, json: JSON.stringify(changes) }, JOB_DEADLINE);
+    const { revision } = await tools.UpdateTool({ caller, tool: tool.id, changes }, JOB_DEADLINE);
     // The edit that waited for this consent goes live, since these routes have no other way to publish.
-    if (!passed && added.size > 0)
-      await tools.PublishTool({ caller, tool: tool.id, expected_revision: JSON.parse(json).revision });
+    if (!passed && added.size > 0) await tools.PublishTool({ caller, tool: tool.id, expected_revision: revision });
   }
 
   app.post(

@@ -1,6 +1,6 @@
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
-import type { ToolDetail, ToolRow } from "@toolyard/tools";
+import type { ToolDetail } from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 
@@ -18,7 +18,7 @@ type Tools = Gateway["registry"]["tools"];
 const PAGE_SIZE = 200;
 
 export async function generalTool(tools: Tools, caller: Caller, idOrName: string): Promise<ToolDetail> {
-  const tool: ToolDetail = JSON.parse((await tools.GetTool({ caller, tool: idOrName })).json);
+  const tool = await tools.GetTool({ caller, tool: idOrName });
   if (tool.tool_type === "general_code") return tool;
   throw new ToolyardError("not_found", `"${tool.name}" is not a general_code tool. Manage it at /v1/agents/tools.`);
 }
@@ -26,8 +26,7 @@ export async function generalTool(tools: Tools, caller: Caller, idOrName: string
 /** One at a time, since each comes with its source. */
 export async function* generalTools(tools: Tools, caller: Caller): AsyncGenerator<ToolDetail> {
   for (let offset = 0; ; offset += PAGE_SIZE) {
-    const page = await tools.ListTools({ caller, tool_type: "general_code", limit: PAGE_SIZE, offset });
-    const rows: ToolRow[] = JSON.parse(page.json);
+    const { tools: rows } = await tools.ListTools({ caller, tool_type: "general_code", limit: PAGE_SIZE, offset });
     for (const { id } of rows) {
       try {
         yield await generalTool(tools, caller, id);

@@ -45,8 +45,8 @@ export function customToolRoutes(app: App, { registry: { tools }, store, setting
     if (!file) throw needsOneFile();
     // The schema reads a form, where every value is text.
     const texts = Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]]));
-    const json = JSON.stringify(parseInput(uploadOptionsSchema, Object.fromEntries(texts)));
-    return JSON.parse((await tools.UploadTools({ caller, ...file, json }, JOB_DEADLINE)).json).tools;
+    const options = parseInput(uploadOptionsSchema, Object.fromEntries(texts));
+    return (await tools.UploadTools({ caller, ...file, options }, JOB_DEADLINE)).tools;
   }
 
   withForms(app, (forms) => {
@@ -90,8 +90,8 @@ export function customToolRoutes(app: App, { registry: { tools }, store, setting
         const tool = await generalTool(tools, caller, request.params.id);
         const { file, fields, expected_revision } = await formOf(request);
         if (!file) {
-          const json = JSON.stringify(parseInput(toolChangesSchema, { ...fields, expected_revision }));
-          await tools.UpdateTool({ caller, tool: tool.id, json }, JOB_DEADLINE);
+          const changes = parseInput(toolChangesSchema, { ...fields, expected_revision });
+          await tools.UpdateTool({ caller, tool: tool.id, changes }, JOB_DEADLINE);
         } else if ((fields.name ?? tool.name) === tool.name) {
           // An upload finds its tool by name, which must still be this tool's.
           const replacing = { name: tool.name, replace: true, expected_revision: expected_revision ?? tool.revision };

@@ -2,7 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { clip } from "@toolyard/agents";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
-import { type Entry, type JobResult, type NewJob, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
+import { type JobResult, type NewJob, newJob, outputWithExitCode, throwIfUnfinished } from "@toolyard/jobs";
 import type { ResolvedTool } from "@toolyard/rpc";
 import { toRunResult } from "@toolyard/tools";
 import type { FastifyRequest } from "fastify";
@@ -54,7 +54,7 @@ export async function callTool(
         await run({ kind: "call", call: { tool: tool.id, version: tool.version, arguments: given } }),
       );
     const { files, ...call } = parseInput(generalCallSchema, given);
-    const stdin = JSON.stringify({ ...(JSON.parse(tool.entry_json) as Entry), ...call });
+    const stdin = JSON.stringify({ ...tool.entry, ...call });
     const block = { language: "python", code: CALL_FUNCTION, execute: true, tool: `${tool.id}@${tool.version}`, stdin };
     return fromBlocks(await run({ kind: "blocks", blocks: [block], files }));
   } catch (error) {

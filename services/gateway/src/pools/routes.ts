@@ -84,7 +84,7 @@ export function poolRoutes(app: App, { jobs, bus, registry }: Gateway): void {
           caller,
           action: action === "drain" ? "executor.drained" : "executor.resumed",
           targets: [executor.id],
-          details_json: JSON.stringify({ pool: executor.pool, host: executor.host }),
+          details: { pool: executor.pool, host: executor.host },
         });
         await bus.announce(subjects.drain(executor.id), { draining: action === "drain" });
         return reply.code(202).send(executorSchema.parse({ ...executor, accepting: action === "resume" }));

@@ -6,7 +6,7 @@ import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { explain, reportError } from "../http/errors.ts";
 import { EventStream } from "../http/event-stream.ts";
-import { configure as config, toolParams as params, relay, TOOLS } from "./shared.ts";
+import { configure as config, toolParams as params, TOOLS } from "./shared.ts";
 
 const SHOWN_LOG_LENGTH = 4000;
 
@@ -33,10 +33,10 @@ export function buildRoute(app: App, { registry: { tools }, jobs }: Gateway): vo
       const build = (job_id?: string): ReturnType<typeof tools.BuildTool> =>
         tools.BuildTool({ caller, tool: params.id, job_id }, JOB_DEADLINE);
       if (!query.stream) {
-        const { tool_json, failure, log } = await build();
+        const { tool, failure, log } = await build();
         if (failure)
           throw new ToolyardError("validation_failed", `${failure}\n\n${log.slice(-SHOWN_LOG_LENGTH)}`.trim(), { log });
-        return relay(reply, { json: tool_json });
+        return tool;
       }
 
       const events = new EventStream(reply);
@@ -49,10 +49,10 @@ export function buildRoute(app: App, { registry: { tools }, jobs }: Gateway): vo
       const { workspace, id: keyId } = caller;
       using _watch = jobs.watch({ workspace, keyId, pool: choosePool(jobs.presence, workspace) }, jobId, { onOutput });
       try {
-        const { tool_json, failure, log } = await build(jobId);
+        const { tool, failure, log } = await build(jobId);
         if (log.length > sent) onOutput(log.slice(sent));
         if (failure) throw new ToolyardError("validation_failed", failure);
-        events.end(`{"tool":${tool_json}}`);
+        events.end(JSON.stringify({ tool }));
       } catch (error) {
         events.end(JSON.stringify(reportError(request, explain(error, request))));
       }

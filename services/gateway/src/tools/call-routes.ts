@@ -1,17 +1,11 @@
 import { parseExact } from "@toolyard/exact-json";
 import { callSchema, newJob } from "@toolyard/jobs";
-import {
-  functionDefinitionSchema,
-  runResultJson,
-  runResultSchema,
-  toFunctionDefinition,
-  toRunResult,
-} from "@toolyard/tools";
+import { functionDefinitionSchema, runResultSchema, toFunctionDefinition, toRunResult } from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { runForRequest } from "../http/jobs.ts";
-import { toolParams as params, relay, TOOLS, versionNumberSchema } from "./shared.ts";
+import { toolParams as params, sendRunResult, TOOLS, versionNumberSchema } from "./shared.ts";
 
 const invokeSchema = z.strictObject({
   arguments: callSchema.shape.arguments,
@@ -38,7 +32,7 @@ export function callRoutes(app: App, gateway: Gateway): void {
         request_id: request.id,
         call: { tool: params.id, version: body.version ?? undefined, arguments: body.arguments },
       });
-      return relay(reply, { json: runResultJson(toRunResult(await runForRequest(gateway, request, { job }))) });
+      return sendRunResult(reply, toRunResult(await runForRequest(gateway, request, { job })));
     },
   );
 

@@ -12,7 +12,7 @@ import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { offsetPageSchema } from "../http/pages.ts";
-import { configure as config, toolParams as params, relay, TOOLS } from "./shared.ts";
+import { configure as config, toolParams as params, sendRunResult, TOOLS } from "./shared.ts";
 
 const listQuerySchema = offsetPageSchema.extend({
   name: z
@@ -46,7 +46,7 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
       },
     },
     async ({ caller, body }, reply) =>
-      relay(reply, await tools.CreateTool({ caller, json: JSON.stringify(body) }, JOB_DEADLINE), 201),
+      reply.code(201).send(await tools.CreateTool({ caller, fields: body }, JOB_DEADLINE)),
   );
 
   app.get(
@@ -60,14 +60,13 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
         response: { 200: z.array(toolRowSchema) },
       },
     },
-    async ({ caller, query }, reply) =>
-      relay(reply, await tools.ListTools({ caller, ...query, names: [query.name].flat() })),
+    async ({ caller, query }) => (await tools.ListTools({ caller, ...query, names: [query.name].flat() })).tools,
   );
 
   app.get(
     `${TOOLS}/:id`,
     { config, schema: { operationId: "getTool", summary: "Read a draft and its gates", params, response } },
-    async ({ caller, params: { id } }, reply) => relay(reply, await tools.GetTool({ caller, tool: id })),
+    ({ caller, params: { id } }) => tools.GetTool({ caller, tool: id }),
   );
 
   app.patch(
@@ -76,8 +75,7 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
       config,
       schema: { operationId: "updateTool", summary: "Edit a draft", params, body: toolChangesSchema, response },
     },
-    async ({ caller, params: { id }, body }, reply) =>
-      relay(reply, await tools.UpdateTool({ caller, tool: id, json: JSON.stringify(body) }, JOB_DEADLINE)),
+    ({ caller, params: { id }, body }) => tools.UpdateTool({ caller, tool: id, changes: body }, JOB_DEADLINE),
   );
 
   app.delete(
@@ -91,7 +89,7 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
         response: { 200: toolRowSchema },
       },
     },
-    async ({ caller, params: { id } }, reply) => relay(reply, await tools.DeleteTool({ caller, tool: id })),
+    ({ caller, params: { id } }) => tools.DeleteTool({ caller, tool: id }),
   );
 
   app.post(
@@ -100,7 +98,7 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
       config,
       schema: { operationId: "restoreTool", summary: "Bring a deleted tool back, by its id", params, response },
     },
-    async ({ caller, params: { id } }, reply) => relay(reply, await tools.RestoreTool({ caller, tool: id })),
+    ({ caller, params: { id } }) => tools.RestoreTool({ caller, tool: id }),
   );
 
   app.post(
@@ -117,9 +115,9 @@ export function draftRoutes(app: App, { registry: { tools } }: Gateway): void {
     },
     async ({ caller, params: { id }, body, exchange }, reply) => {
       exchange.codeMayHaveRun = true;
-      return relay(
+      return sendRunResult(
         reply,
-        await tools.TestTool({ caller, tool: id, json: JSON.stringify(body.sample_input) }, JOB_DEADLINE),
+        await tools.TestTool({ caller, tool: id, arguments: body.sample_input }, JOB_DEADLINE),
       );
     },
   );

@@ -4,7 +4,7 @@ import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { downloadResponse, sendDownload } from "../http/downloads.ts";
 import { withForms } from "../http/forms.ts";
-import { configure as config, toolParams as params, relay, TOOLS, versionNumberSchema } from "./shared.ts";
+import { configure as config, toolParams as params, TOOLS, versionNumberSchema } from "./shared.ts";
 import { readUploadForm } from "./upload-form.ts";
 
 export function generalRoutes(app: App, { registry: { tools }, store, settings }: Gateway): void {
@@ -21,11 +21,9 @@ export function generalRoutes(app: App, { registry: { tools }, store, settings }
         },
       },
       async (request, reply) =>
-        relay(
-          reply,
-          await tools.UploadTools(await readUploadForm(request, settings, uploadOptionsSchema), JOB_DEADLINE),
-          201,
-        ),
+        reply
+          .code(201)
+          .send(await tools.UploadTools(await readUploadForm(request, settings, uploadOptionsSchema), JOB_DEADLINE)),
     );
   });
 

@@ -1,14 +1,13 @@
 import { promptDraftSchema } from "@toolyard/prompts";
-import { uploadOptionsSchema } from "@toolyard/tools";
+import { draftOptionsSchema } from "@toolyard/tools";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { withForms } from "../http/forms.ts";
-import { configure as config, relay } from "./shared.ts";
+import { configure as config } from "./shared.ts";
 import { readUploadForm } from "./upload-form.ts";
 
 const DRAFTS = "/v1/prompt-drafts";
-const draftOptionsSchema = uploadOptionsSchema.pick({ name: true, description: true, pool: true });
 
 const promptCheckSchema = z.strictObject({
   name: z.string().max(200).describe("If a tool has this name, the prompt's imports are checked against it"),
@@ -29,7 +28,9 @@ export function promptRoutes(app: App, { registry: { tools, prompts }, settings 
         },
       },
       async (request, reply) =>
-        relay(reply, await prompts.CreatePromptDraft(await readUploadForm(request, settings, draftOptionsSchema)), 202),
+        reply
+          .code(202)
+          .send(await prompts.CreatePromptDraft(await readUploadForm(request, settings, draftOptionsSchema))),
     );
   });
 
@@ -37,12 +38,12 @@ export function promptRoutes(app: App, { registry: { tools, prompts }, settings 
   app.get(
     `${DRAFTS}/:id`,
     { config, schema: { operationId: "getPromptDraft", summary: "Read a prompt draft", ...byId } },
-    async ({ caller, params: { id } }, reply) => relay(reply, await prompts.GetPromptDraft({ caller, id })),
+    ({ caller, params: { id } }) => prompts.GetPromptDraft({ caller, id }),
   );
   app.post(
     `${DRAFTS}/:id/cancel`,
     { config, schema: { operationId: "cancelPromptDraft", summary: "Cancel a prompt draft", ...byId } },
-    async ({ caller, params: { id } }, reply) => relay(reply, await prompts.CancelPromptDraft({ caller, id })),
+    ({ caller, params: { id } }) => prompts.CancelPromptDraft({ caller, id }),
   );
 
   app.post(
@@ -56,7 +57,6 @@ export function promptRoutes(app: App, { registry: { tools, prompts }, settings 
         response: { 200: z.object({ warnings: z.array(z.string()) }) },
       },
     },
-    async ({ caller, body }, reply) =>
-      relay(reply, await tools.CheckPrompt({ caller, tool: body.name, json: JSON.stringify(body.system_prompt) })),
+    ({ caller, body }) => tools.CheckPrompt({ caller, ...body }),
   );
 }

@@ -1,4 +1,5 @@
 import { parseExact } from "@toolyard/exact-json";
+import { type ExactRunResult, runResultJson } from "@toolyard/tools";
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
 
@@ -9,7 +10,6 @@ export const toolParams = z.object({ id: z.string().max(200).describe("The tool'
 export const versionNumberSchema = z.coerce.number().int().positive().max(1e9);
 export const versionParams = toolParams.extend({ version: versionNumberSchema });
 
-/** Passes on the registry's JSON as it is. */
-export function relay(reply: FastifyReply, { json }: { json: string }, status = 200): FastifyReply {
-  return reply.code(status).type("application/json; charset=utf-8").send(json);
+export function sendRunResult(reply: FastifyReply, result: ExactRunResult): FastifyReply {
+  return reply.type("application/json; charset=utf-8").send(runResultJson(result));
 }

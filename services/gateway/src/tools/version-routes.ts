@@ -10,7 +10,7 @@ import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { App } from "../http/app.ts";
 import { parseInput } from "../http/validation.ts";
-import { configure as config, toolParams as params, relay, TOOLS, versionParams } from "./shared.ts";
+import { configure as config, toolParams as params, TOOLS, versionParams } from "./shared.ts";
 
 const querystring = z.object({ expected_revision: expectedRevisionText });
 const bodySchema = z.object({ expected_revision: z.int32().optional() }).nullish();
@@ -36,7 +36,7 @@ export function versionRoutes(app: App, { registry: { tools } }: Gateway): void 
     async ({ caller, params: { id }, query, body }, reply) => {
       const expected_revision = expectedRevisionOf(query, body);
       const result = await tools.PublishTool({ caller, tool: id, expected_revision });
-      return relay(reply, result, JSON.parse(result.json).published ? 200 : 409);
+      return reply.code(result.published ? 200 : 409).send(result);
     },
   );
 
@@ -52,8 +52,7 @@ export function versionRoutes(app: App, { registry: { tools } }: Gateway): void 
         response: { 200: toolDetailSchema },
       },
     },
-    async ({ caller, params: { id }, body }, reply) =>
-      relay(reply, await tools.MakeVersionLive({ caller, tool: id, ...body })),
+    ({ caller, params: { id }, body }) => tools.MakeVersionLive({ caller, tool: id, ...body }),
   );
 
   app.get(
@@ -67,7 +66,7 @@ export function versionRoutes(app: App, { registry: { tools } }: Gateway): void 
         response: { 200: z.array(versionSchema) },
       },
     },
-    async ({ caller, params: { id } }, reply) => relay(reply, await tools.ListVersions({ caller, tool: id })),
+    async ({ caller, params: { id } }) => (await tools.ListVersions({ caller, tool: id })).versions,
   );
 
   app.post(
@@ -82,9 +81,9 @@ export function versionRoutes(app: App, { registry: { tools } }: Gateway): void 
         response: { 200: toolDetailSchema },
       },
     },
-    async ({ caller, params: { id, version }, query, body }, reply) => {
+    async ({ caller, params: { id, version }, query, body }) => {
       const expected_revision = expectedRevisionOf(query, body);
-      return relay(reply, await tools.RestoreDraft({ caller, tool: id, version, expected_revision }, JOB_DEADLINE));
+      return tools.RestoreDraft({ caller, tool: id, version, expected_revision }, JOB_DEADLINE);
     },
   );
 
@@ -92,14 +91,13 @@ export function versionRoutes(app: App, { registry: { tools } }: Gateway): void 
     ["GET", "GetVersion", "getVersion", "Read a version", versionSchema],
     ["DELETE", "DeleteVersion", "deleteVersion", "Delete a version that is not in use", toolRowSchema],
   ] as const;
-  for (const [method, call, operationId, summary, answer] of byVersion) {
+  for (const [method, rpc, operationId, summary, answer] of byVersion) {
     app.route({
       method,
       url: `${TOOLS}/:id/versions/:version`,
       config,
       schema: { operationId, summary, params: versionParams, response: { 200: answer } },
-      handler: async ({ caller, params: { id, version } }, reply) =>
-        relay(reply, await tools[call]({ caller, tool: id, version })),
+      handler: ({ caller, params: { id, version } }) => tools[rpc]({ caller, tool: id, version }),
     });
   }
 }

@@ -1,17 +1,14 @@
 import { randomUUID } from "node:crypto";
-import type { AgentFields } from "@toolyard/agents";
+import type { Agent, AgentFields } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { parseExact } from "@toolyard/exact-json";
 import type { Caller, RegistryHandlers } from "@toolyard/rpc";
 import { newEntry } from "../audit/entries.ts";
 import { type Outbox, outboxWith } from "../audit/outbox.ts";
 import { requireRevision } from "../database/revisions.ts";
-import { callerOf, document } from "../handlers.ts";
 import type { ToolStore } from "../tools/tool-store.ts";
 import { type AgentDocument, type AgentStore, toAgent } from "./agent-store.ts";
 import { pinAttachments } from "./pinning.ts";
-
-type SentFields = AgentFields & { expected_revision?: number };
 
 interface Dependencies {
   agents: AgentStore;
@@ -21,8 +18,8 @@ interface Dependencies {
 
 /** The gateway has checked each request's fields against the schemas in libs/agents. */
 export function agentService({ agents, tools, outbox }: Dependencies): RegistryHandlers["agents"] {
-  const find = (it: { caller: Caller | null; agent: string }): Promise<AgentDocument> =>
-    agents.get(callerOf(it).workspace, it.agent);
+  const find = (it: { caller: Caller; agent: string }): Promise<AgentDocument> =>
+    agents.get(it.caller.workspace, it.agent);
 
   async function swap(before: AgentDocument | undefined, after: AgentDocument): Promise<void> {
     if (await agents.swap(before, after)) return;
@@ -31,10 +28,11 @@ export function agentService({ agents, tools, outbox }: Dependencies): RegistryH
 
   async function save(
     caller: Caller,
-    { expected_revision, ...fields }: SentFields,
+    fields: AgentFields,
     before?: AgentDocument,
-  ): Promise<{ json: string }> {
-    if (before) requireRevision("agent", before, expected_revision);
+    expectedRevision?: number,
+  ): Promise<Agent> {
+    if (before) requireRevision("agent", before, expectedRevision);
     const { workspace } = caller;
     const tool_refs = await pinAttachments(tools, workspace, fields.tool_refs);
     const now = new Date();
@@ -59,26 +57,25 @@ export function agentService({ agents, tools, outbox }: Dependencies): RegistryH
       throw error;
     }
     await outbox.flush("agents", after);
-    return document(toAgent(after));
+    return toAgent(after);
   }
 
   return {
-    CreateAgent: async (it) => save(callerOf(it), parseExact(it.json) as AgentFields),
-    ReplaceAgent: async (it) => save(callerOf(it), parseExact(it.json) as AgentFields, await find(it)),
+    CreateAgent: ({ caller, fields }) => save(caller, fields),
+    ReplaceAgent: async (it) => save(it.caller, it.fields, await find(it), it.expected_revision),
     async UpdateAgent(it) {
       const before = await find(it);
-      return save(
-        callerOf(it),
-        Object.assign(parseExact(before.fields_json) as AgentFields, parseExact(it.json)),
-        before,
-      );
+      const fields = Object.assign(parseExact(before.fields_json) as AgentFields, it.changes);
+      return save(it.caller, fields, before, it.expected_revision);
     },
-    GetAgent: async (it) => document(toAgent(await find(it))),
-    ListAgents: async (it) => document((await agents.list(callerOf(it).workspace, it.limit, it.offset)).map(toAgent)),
+    GetAgent: async ({ workspace, agent }) => toAgent(await agents.get(workspace, agent)),
+    ListAgents: async ({ caller, limit, offset }) => ({
+      agents: (await agents.list(caller.workspace, limit, offset)).map(toAgent),
+    }),
     async DeleteAgent(it) {
       const agent = await find(it);
       // The trail keeps what was deleted, so that it can be made again.
-      const entry = newEntry(callerOf(it), "agent.deleted", [agent._id, agent.name], { agent_json: agent.fields_json });
+      const entry = newEntry(it.caller, "agent.deleted", [agent._id, agent.name], { agent_json: agent.fields_json });
       const deleted = {
         ...agent,
         revision: agent.revision + 1,
@@ -86,7 +83,7 @@ export function agentService({ agents, tools, outbox }: Dependencies): RegistryH
       };
       await swap(agent, deleted);
       await outbox.flush("agents", deleted);
-      return document(null);
+      return {};
     },
   };
 }

@@ -5,7 +5,6 @@ import { type Bus, SCHEMA_VERSION, subjects, withTrace } from "@toolyard/jobs";
 import { type Caller, isAdmin, type RegistryHandlers } from "@toolyard/rpc";
 import type { Collection, Db } from "mongodb";
 import { insertMissing, scopedId } from "../database/documents.ts";
-import { callerOf, document } from "../handlers.ts";
 import { type AgentStore, toAgent } from "./agent-store.ts";
 
 interface CallDocument {
@@ -63,37 +62,34 @@ export class Calls {
     this.#bus = bus;
   }
 
-  service(): RegistryHandlers["calls"] {
+  service(): RegistryHandlers["conversations"] {
     return {
-      StartCall: async (it) => document(await this.#start(callerOf(it), it.agent, JSON.parse(it.json))),
+      StartConversation: ({ caller, agent, ...fields }) => this.#start(caller, agent, fields),
 
-      ListCalls: async ({ agent, limit, offset: skip, ...it }) => {
-        const { _id: agent_id } = await this.#agents.get(callerOf(it).workspace, agent);
-        const calls = this.#calls.find(
-          { ...visibleTo(callerOf(it)), agent_id },
-          { sort: { created_at: -1 }, limit, skip },
-        );
-        return document(await calls.map(toCall).toArray());
+      ListConversations: async ({ agent, limit, offset: skip, caller }) => {
+        const { _id: agent_id } = await this.#agents.get(caller.workspace, agent);
+        const calls = this.#calls.find({ ...visibleTo(caller), agent_id }, { sort: { created_at: -1 }, limit, skip });
+        return { conversations: await calls.map(toCall).toArray() };
       },
 
-      GetCall: async (it) => {
-        const call = await this.#get(callerOf(it), it.agent, it.call_id);
-        return document({ ...toCall(call), entries: await this.#read({ call_id: call._id }) });
+      GetConversation: async ({ caller, agent, id }) => {
+        const call = await this.#get(caller, agent, id);
+        return { ...toCall(call), entries: await this.#read({ call_id: call._id }) };
       },
 
-      EndCall: async (it) => {
-        const { _id } = await this.#get(callerOf(it), it.agent, it.call_id);
+      EndConversation: async ({ caller, agent, id }) => {
+        const { _id } = await this.#get(caller, agent, id);
         const ended = await this.#calls.findOneAndUpdate(
           { _id, ended_at: { $exists: false } },
           { $currentDate: { ended_at: true } },
         );
         if (ended) this.#bus.publish(...eventOf(ended, "call_end"));
-        return document(toCall(await this.#get(callerOf(it), "", _id)));
+        return toCall(await this.#get(caller, "", _id));
       },
 
-      AddEntries: async ({ chat_id, call_id, json, ...it }) => {
-        const { workspace, owner } = callerOf(it);
-        const documents = (JSON.parse(json) as Entry[]).map((entry) => {
+      AddEntries: async ({ caller, chat_id, conversation_id: call_id, entries }) => {
+        const { workspace, owner } = caller;
+        const documents = entries.map((entry) => {
           const { id, turn_at, index } = entry;
           return {
             _id: scopedId(workspace, id),
@@ -110,14 +106,13 @@ export class Calls {
           insertMissing(this.#entries, documents),
           call_id && this.#calls.updateOne({ _id: call_id }, { $currentDate: { active_at: true } }),
         ]);
-        return document(null);
+        return {};
       },
 
-      ListSteps: async (it) => {
-        const entries = await this.#read({ ...visibleTo(callerOf(it)), chat_id: it.chat_id });
-        if (entries.length === 0)
-          throw new ToolyardError("not_found", `No steps are kept for the chat "${it.chat_id}".`);
-        return document(entries.flatMap(({ step }) => step ?? []));
+      ListSteps: async ({ caller, chat_id }) => {
+        const entries = await this.#read({ ...visibleTo(caller), chat_id });
+        if (entries.length === 0) throw new ToolyardError("not_found", `No steps are kept for the chat "${chat_id}".`);
+        return { steps: entries.flatMap(({ step }) => step ?? []) };
       },
     };
   }

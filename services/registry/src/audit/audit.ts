@@ -1,7 +1,6 @@
 import type { RegistryHandlers } from "@toolyard/rpc";
 import type { Collection, Db, Filter } from "mongodb";
 import { insertMissing } from "../database/documents.ts";
-import { callerOf } from "../handlers.ts";
 import type { FinishedJob } from "../history/result-feed.ts";
 import { type AuditEntry, newEntry, timePrefix } from "./entries.ts";
 import type { Outbox } from "./outbox.ts";
@@ -48,9 +47,8 @@ export class Audit {
 
   service(): RegistryHandlers["audit"] {
     return {
-      RecordOrder: async ({ action, targets, details_json, ...it }) => {
-        const details = JSON.parse(details_json || "{}");
-        await this.record(targets.map((target) => newEntry(callerOf(it), action, [target], details)));
+      RecordOrder: async ({ action, targets, details, caller }) => {
+        await this.record(targets.map((target) => newEntry(caller, action, [target], details)));
         return {};
       },
 
@@ -58,7 +56,7 @@ export class Audit {
         await this.#outbox.flushAll();
         const before = [after, until === undefined ? "" : timePrefix(until)].filter(Boolean).sort()[0];
         const filter: Filter<AuditEntry> = {
-          workspace: caller?.workspace ?? "",
+          workspace: caller.workspace,
           _id: { $gte: timePrefix(since ?? 0), ...(before && { $lt: before }) },
           ...(action && { action }),
           ...(key_id && { key_id }),
@@ -69,7 +67,7 @@ export class Audit {
           ...entry,
           id: _id,
           at: at.toISOString(),
-          details_json: JSON.stringify(details),
+          details: { ...details },
         }));
         return { entries, has_more: found.length > limit };
       },

@@ -26,6 +26,8 @@ import { secretStanding } from "./grants.ts";
 import type { Registry } from "./registry.ts";
 import type { ToolStore } from "./tool-store.ts";
 
+type Query = Parameters<RegistryHandlers["toolRuns"]["ResolveTool"]>[0];
+
 /** A version, or the draft as number 0. */
 type Runnable = Pick<VersionDocument, "number" | "name" | "content" | "built" | "grants">;
 
@@ -36,7 +38,7 @@ export function toolRunService(
 ): RegistryHandlers["toolRuns"] {
   const { tools, vault, objects } = registry;
 
-  async function pick(tool: ToolDocument, { version, draft_hash }: Required<ToolQuery>): Promise<Runnable> {
+  async function pick(tool: ToolDocument, { version, draft_hash }: Query): Promise<Runnable> {
     if (draft_hash || version === DRAFT_VERSION) {
       if (draft_hash && draft_hash !== contentHash(tool.draft))
         throw new ToolyardError("conflict", "The draft has just been edited.");
@@ -48,10 +50,7 @@ export function toolRunService(
     return tools.version(tool, number);
   }
 
-  async function resolve(
-    query: Required<ToolQuery>,
-    scopes: Scope[],
-  ): Promise<{ resolved: ResolvedTool; runnable: Runnable }> {
+  async function resolve(query: Query, scopes: Scope[]): Promise<{ resolved: ResolvedTool; runnable: Runnable }> {
     const { workspace } = query;
     const caller = await findKey(workspace, query.key_id);
     requireScope(caller, scopesFor(query, scopes));
@@ -92,7 +91,7 @@ export function toolRunService(
       output_schema_json: built.output_schema_json ?? "",
       filename: content.filename ?? "",
       system_prompt: content.system_prompt,
-      entry_json: JSON.stringify(built.general?.entry ?? null),
+      entry: built.general?.entry,
       network: tool.network ?? [],
       pool: tool.pool ?? "",
       imports: built.general?.imports ?? [],
@@ -157,7 +156,7 @@ export function toolRunService(
 /** A block that names a version from before a rename imports it by today's name, unless that would hide a module. */
 function aliasAfterRename({ name, built: { general } }: Runnable, asked: string, id: string): Partial<ResolvedTool> {
   if (!general || asked === name || asked === id || general.importable.modules.includes(asked)) return {};
-  return { name: asked, entry_json: JSON.stringify({ ...general.entry, is_aliased: true }) };
+  return { name: asked, entry: { ...general.entry, is_aliased: true } };
 }
 
 /** A caller of a general tool writes the code that runs beside its secrets and on its network, and so can use them. */

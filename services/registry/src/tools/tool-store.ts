@@ -10,7 +10,7 @@ export interface ToolPage {
   names: string[];
   search: string;
   deleted: boolean;
-  tool_type: string;
+  tool_type?: ToolDocument["tool_type"] | undefined;
   published?: boolean | undefined;
   enable_by_default?: boolean | undefined;
 }
@@ -52,7 +52,7 @@ export class ToolStore {
       ...(deleted ? { deleted_at: { $exists: true } } : { taken_name: { $exists: true, $gt: "" } }),
       ...(names.length > 0 && { [deleted ? "name" : "taken_name"]: { $in: names } }),
       ...(search && { $or: [{ name: part }, { "draft.description": part }] }),
-      ...(tool_type && { tool_type: tool_type as ToolDocument["tool_type"] }),
+      ...(tool_type && { tool_type }),
       ...(published !== undefined && { live_version: { $exists: published } }),
       ...(enable_by_default !== undefined && { enable_by_default }),
     };

@@ -3,7 +3,7 @@ import { ToolyardError } from "@toolyard/errors";
 import { type JsonObject, parseExact } from "@toolyard/exact-json";
 import { type Job, type JobResult, newJob, type Problem, throwIfUnfinished } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
-import { admit, ownAdmission, runResultJson, toRunResult } from "@toolyard/tools";
+import { admit, type ExactRunResult, ownAdmission, toRunResult } from "@toolyard/tools";
 import type { Environment } from "../objects/stored-objects.ts";
 import { buildHash, contentHash, currentBuild, type ToolDocument } from "./documents.ts";
 import { changeNoted } from "./noted.ts";
@@ -75,14 +75,13 @@ export async function buildTool(
   return { tool, problem, log };
 }
 
-/** Gives the result as JSON text. */
 export async function testTool(
   registry: Registry,
   caller: Caller,
   id: string,
   input: JsonObject,
   askedPool: string,
-): Promise<string> {
+): Promise<ExactRunResult> {
   const { tools } = registry;
   const tool = requireTyped(await tools.get(caller.workspace, id));
   if (!currentBuild(tool)) {
@@ -95,7 +94,7 @@ export async function testTool(
     if (contentHash(draft) !== tested) return undefined;
     return { last_run_status: result.status, proven_hash: result.status === "succeeded" ? tested : proven_hash };
   });
-  return runResultJson(result);
+  return result;
 }
 
 function requireTyped(tool: ToolDocument): ToolDocument {

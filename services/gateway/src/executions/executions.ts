@@ -18,6 +18,7 @@ import { type Caller, seesOthersJobs } from "@toolyard/rpc";
 import { admit } from "@toolyard/tools";
 import type { Gateway } from "../gateway.ts";
 import type { Account } from "../memory/request-memory.ts";
+import { type ListQuery, MAX_PAGE } from "./queries.ts";
 
 export interface Following extends Pick<WatchOptions, "signal" | "onStarted" | "onOutput"> {
   /** After this long, the job is described as it then is. It goes on running. */
@@ -75,11 +76,36 @@ export class Executions {
 
   async cancel(id: string): Promise<Execution> {
     const record = await this.#require(id);
-    if (isPending(record)) await this.cancelAll([record]);
+    if (isPending(record)) await this.#cancelAll([record]);
     return this.#follow(record, { waitSeconds: CANCEL_WAIT_SECONDS });
   }
 
-  async cancelAll(pending: Omit<PendingJob, "status">[]): Promise<void> {
+  async list({ status, ...query }: ListQuery): Promise<{ data: Execution[]; has_more: boolean }> {
+    const { history } = this.#gateway.registry;
+    const statuses = status ? [status] : [];
+    const { records, has_more } = await history.ListExecutions({ caller: this.#caller, ...query, statuses });
+    return { data: records.map(toExecution), has_more };
+  }
+
+  /** Gives the ids of the jobs that were queued or running. */
+  async cancelByLabel(label: string): Promise<string[]> {
+    const ids: string[] = [];
+    for (let hasMore = true; hasMore; ) {
+      const { records, has_more } = await this.#gateway.registry.history.ListExecutions({
+        caller: this.#caller,
+        label,
+        statuses: ["queued", "running"],
+        limit: MAX_PAGE,
+        after: ids.at(-1),
+      });
+      await this.#cancelAll(records);
+      ids.push(...records.map(({ id }) => id));
+      hasMore = has_more;
+    }
+    return ids;
+  }
+
+  async #cancelAll(pending: Omit<PendingJob, "status">[]): Promise<void> {
     const { registry, jobs } = this.#gateway;
     const caller = this.#caller;
     await registry.audit.RecordOrder({ caller, action: "execution.cancelled", targets: pending.map(({ id }) => id) });

@@ -33,7 +33,9 @@ import { type AdmittedCall, admitCalls } from "../memory/grpc-accounts.ts";
 import type { Account } from "../memory/request-memory.ts";
 import { Readiness } from "../status/readiness.ts";
 import { Executions, type Following } from "./executions.ts";
+import { toMessage } from "./grpc-messages.ts";
 import { decodeWithin, undecoded } from "./protobuf.ts";
+import { labelRequest, listQuery, MAX_WAIT_SECONDS } from "./queries.ts";
 
 const SERVICE = "toolyard.jobs.v1.JobService";
 const HEALTH_INTERVAL_MS = 500;
@@ -43,6 +45,8 @@ const READINESS_INTERVAL_MS = 5000;
 const MAX_FIELDS_BESIDE_BLOCKS = 10_000;
 
 type Call = ServerUnaryCall<AdmittedCall, unknown>;
+type Stream = ServerWritableStream<AdmittedCall, object>;
+type ById = { id: string; wait_seconds: number; full: boolean };
 
 /** Serves jobs over gRPC. Stopping fails health first, then lets calls finish up to the drain's deadline. */
 export async function serveGrpc(
@@ -78,7 +82,7 @@ export async function serveGrpc(
 
   /** Protobuf has no absent list or message, and no JSON object. */
   async function readJob(message: GrpcJob, { account }: AdmittedCall): Promise<ExecutionRequest> {
-    const { idempotency_key, blocks, call, limits, cases, ...fields } = message;
+    const { idempotency_key, wait_seconds, full, blocks, call, limits, cases, ...fields } = message;
     return parseInput(executionRequestSchema, {
       ...fields,
       blocks: blocks.length > 0 ? blocks : undefined,
@@ -107,65 +111,106 @@ export async function serveGrpc(
   }
 
   /** The signal is aborted when the client leaves, or its key is revoked or expires. */
-  function whileWanted(call: Call | ServerWritableStream<AdmittedCall, object>): Disposable & { signal: AbortSignal } {
+  function whileWanted(call: Call | Stream): Disposable & { signal: AbortSignal } {
     const keyEnded = new AbortController();
     const watch = gateway.keys.watch(call.request.caller, (reason) => keyEnded.abort(reason));
     return { ...watch, signal: AbortSignal.any([untilCancelled(call), keyEnded.signal]) };
   }
 
   function unary<Request>(
-    act: (executions: Executions, request: Request, call: Call) => Promise<Execution>,
-  ): handleUnaryCall<AdmittedCall, Execution> {
+    act: (executions: Executions, request: Request, call: Call) => Promise<object>,
+  ): handleUnaryCall<AdmittedCall, object> {
     return (call, respond) => {
-      traceAnswer(call, async () => {
-        const execution = await act(...open<Request>(call), call);
-        call.request.account.countAnswer(execution.output?.length ?? 0, call.getPath().endsWith("/Get"));
-        return execution;
-      }).then(
-        (execution) => respond(null, toMessage(execution)),
+      traceAnswer(call, async () => act(...open<Request>(call), call)).then(
+        (answer) => respond(null, answer),
         (error: unknown) => respond(explain(error)),
       );
     };
   }
 
-  async function run(call: ServerWritableStream<AdmittedCall, object>): Promise<void> {
+  function streaming<Request>(
+    act: (executions: Executions, request: Request, call: Stream) => Promise<void>,
+  ): (call: Stream) => void {
+    return (call) => {
+      traceAnswer(call, async () => act(...open<Request>(call), call)).then(
+        () => call.end(),
+        (error: unknown) => call.emit("error", explain(error)),
+      );
+    };
+  }
+
+  /** Get's answer can be asked for again, so only that one is ever refused for its size. */
+  function answer(call: Call, execution: Execution, full: boolean): object {
+    const bytes = (execution.output?.length ?? 0) + (full ? (execution.job_json?.length ?? 0) : 0);
+    call.request.account.countAnswer(bytes, call.getPath().endsWith("/Get"));
+    return toMessage(execution, full);
+  }
+
+  /** Writes the events of the job that `follow` sends or finds, to its end. */
+  async function sendEvents(
+    call: Stream,
+    full: boolean,
+    follow: (following: Following) => Promise<Execution>,
+    onQueued?: (id: string) => void,
+  ): Promise<void> {
     let id = "";
-    const [executions, job] = open<GrpcJob>(call);
     using wanted = whileWanted(call);
-    const following: Following = {
+    const execution = await follow({
       waitSeconds: Number.POSITIVE_INFINITY,
       signal: wanted.signal,
       onQueued: (jobId) => {
         id = jobId;
-        call.write({ id, type: "queued" });
+        onQueued?.(id);
       },
       onStarted: () => call.write({ id, type: "started" }),
       onOutput: (text) => {
         call.write({ id, type: "output", text });
         return drained(call);
       },
-    };
-    const request = await readJob(job, call.request);
-    const execution = await executions.submit(request, job.idempotency_key, following).catch((error: unknown) => {
-      // A caller with an id of its own can come back for the job.
-      if (id && !job.id && !job.idempotency_key) executions.cancel(id).catch(() => {});
-      throw error;
     });
-    call.write({ id, type: "completed", execution: { ...toMessage(execution), output: undefined } });
-    call.end();
+    call.write({ id, type: "completed", execution: toMessage({ ...execution, output: null }, full) });
+  }
+
+  async function run(executions: Executions, job: GrpcJob, call: Stream): Promise<void> {
+    let queuedId: string | undefined;
+    const submit = async (following: Following): Promise<Execution> =>
+      executions.submit(await readJob(job, call.request), job.idempotency_key, following);
+    try {
+      await sendEvents(call, job.full, submit, (id) => {
+        queuedId = id;
+        call.write({ id, type: "queued" });
+      });
+    } catch (error) {
+      // A caller with an id of its own can come back for the job.
+      if (queuedId && !job.id && !job.idempotency_key) executions.cancel(queuedId).catch(() => {});
+      throw error;
+    }
   }
 
   server.addService(undecoded(methods), {
-    Submit: unary<GrpcJob>(async (executions, job, call) =>
-      executions.submit(await readJob(job, call.request), job.idempotency_key, { waitSeconds: 0 }),
-    ),
-    Get: unary<{ id: string; wait_seconds: number }>(async (executions, { id, wait_seconds }, call) => {
+    Submit: unary<GrpcJob>(async (executions, job, call) => {
       using wanted = whileWanted(call);
-      return await executions.get(id, { waitSeconds: Math.min(wait_seconds, 3600), signal: wanted.signal });
+      const following = { waitSeconds: Math.min(job.wait_seconds, MAX_WAIT_SECONDS), signal: wanted.signal };
+      const execution = await executions.submit(await readJob(job, call.request), job.idempotency_key, following);
+      return answer(call, execution, job.full);
     }),
-    Cancel: unary<{ id: string }>((executions, { id }) => executions.cancel(id)),
-    Run: (call: ServerWritableStream<AdmittedCall, object>) =>
-      void traceAnswer(call, () => run(call)).catch((error: unknown) => call.emit("error", explain(error))),
+    Get: unary<ById>(async (executions, { id, wait_seconds, full }, call) => {
+      using wanted = whileWanted(call);
+      const following = { waitSeconds: Math.min(wait_seconds, MAX_WAIT_SECONDS), signal: wanted.signal };
+      return answer(call, await executions.get(id, following), full);
+    }),
+    Cancel: unary<ById>(async (executions, { id, full }, call) => answer(call, await executions.cancel(id), full)),
+    CancelByLabel: unary(async (executions, request) => ({
+      ids: await executions.cancelByLabel(parseInput(labelRequest, request).label),
+    })),
+    List: unary(async (executions, request) => {
+      const { data, has_more } = await executions.list(parseInput(listQuery, request));
+      return { data: data.map((execution) => toMessage(execution, false)), has_more };
+    }),
+    Run: streaming(run),
+    Follow: streaming<ById>((executions, { id, full }, call) =>
+      sendEvents(call, full, (following) => executions.get(id, following)),
+    ),
   });
   new ReflectionService(protos).addToServer(server);
   const health = new HealthImplementation();
@@ -199,8 +244,4 @@ export async function serveGrpc(
       await new Promise((resolve) => server.tryShutdown(resolve));
     },
   };
-}
-
-function toMessage(execution: Execution): Execution & { results_json: string | undefined } {
-  return { ...execution, results_json: JSON.stringify(execution.results) };
 }

@@ -3,7 +3,6 @@ import {
   type Execution,
   executionRequestSchema,
   executionSchema,
-  executionStatusSchema,
   parseJob,
   toExecution,
 } from "@toolyard/jobs";
@@ -16,26 +15,16 @@ import { explain, reportError } from "../http/errors.ts";
 import { EventStream } from "../http/event-stream.ts";
 import { pageSchema, toPage } from "../http/pages.ts";
 import { Executions } from "./executions.ts";
+import { labelRequest, listQuery, MAX_WAIT_SECONDS, pageQuery } from "./queries.ts";
 
 const EXECUTIONS = "/v1/executions";
-const MAX_PAGE = 1000;
 /** A page of dead letters ends early once their stored messages come to this. */
 const MAX_PAGE_BYTES = 16 * MiB;
 const config = { access: ["execute", "chat"] } as const;
 const params = z.object({ id: z.string().max(128) });
-const filter = z.string().max(200).optional();
 const waitQuery = z.object({
-  wait: z.coerce.number().min(0).max(3600).default(0).describe("Seconds to wait for the job's end"),
+  wait: z.coerce.number().min(0).max(MAX_WAIT_SECONDS).default(0).describe("Seconds to wait for the job's end"),
 });
-const pageQuery = z.strictObject({ limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100), after: filter });
-const listQuery = pageQuery.extend({
-  status: executionStatusSchema.optional(),
-  label: filter,
-  pool: filter,
-  key_id: filter,
-  tool: filter,
-});
-
 /** parseJob gives nothing for bad JSON, and a caller must be told what is wrong with it. */
 const parseJobRequest = (text: string): unknown => parseJob(text) ?? JSON.parse(text);
 
@@ -82,13 +71,9 @@ export function executionRoutes(app: App, gateway: Gateway): void {
         response: { 200: pageSchema(executionSchema) },
       },
     },
-    async ({ caller, query: { status, ...query } }) => {
-      const { records, has_more } = await history.ListExecutions({
-        caller,
-        ...query,
-        statuses: status ? [status] : [],
-      });
-      return toPage(records.map(toExecution), has_more);
+    async ({ caller, query, exchange }) => {
+      const { data, has_more } = await new Executions(gateway, caller, exchange.account).list(query);
+      return toPage(data, has_more);
     },
   );
 
@@ -99,26 +84,13 @@ export function executionRoutes(app: App, gateway: Gateway): void {
       schema: {
         operationId: "cancelExecutions",
         summary: "Cancel every queued or running job that has a label",
-        body: z.strictObject({ label: z.string().max(200) }),
+        body: labelRequest,
         response: { 200: z.object({ ids: z.array(z.string()) }) },
       },
     },
-    async ({ caller, body: { label } }) => {
-      const ids: string[] = [];
-      for (let hasMore = true; hasMore; ) {
-        const { records, has_more } = await history.ListExecutions({
-          caller,
-          label,
-          statuses: ["queued", "running"],
-          limit: MAX_PAGE,
-          after: ids.at(-1),
-        });
-        await new Executions(gateway, caller, undefined).cancelAll(records);
-        ids.push(...records.map(({ id }) => id));
-        hasMore = has_more;
-      }
-      return { ids };
-    },
+    async ({ caller, body: { label }, exchange }) => ({
+      ids: await new Executions(gateway, caller, exchange.account).cancelByLabel(label),
+    }),
   );
 
   app.get(

@@ -3,6 +3,7 @@ import { type Job, JobClient, newJob, subjects } from "@toolyard/jobs";
 import { createLogger } from "@toolyard/logging";
 import { objectKeys } from "@toolyard/store";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { z } from "zod";
 import { api, connectToServers, newKey, sharedStack, spawnToolyard, TOOLYARD, until } from "../support/index.ts";
 
 const resources = new AsyncDisposableStack();
@@ -117,7 +118,7 @@ test("a job that needs a newer executor waits for one, and costs the older one n
     TOOLYARD_POOL: pool,
     TOOLYARD_POOL_WORKSPACES: owner.workspace,
     TOOLYARD_PRELOAD: "none",
-    TOOLYARD_MAX_ATTEMPTS: "1",
+    TOOLYARD_EXECUTOR_DRAIN_SECONDS: "1",
     TOOLYARD_MAX_RUNNING_JOBS: "1",
   };
   const finished = (executor) => executor.logs().match(/exec-\w+(?=.*"finished a job")/g) ?? [];
@@ -133,6 +134,16 @@ test("a job that needs a newer executor waits for one, and costs the older one n
   expect((await http.get(`/v1/executions/${waiting.id}`)).body).toMatchObject({ status: "queued", pool });
   expect((await http.post(`/v1/executions/${cancelled.id}/cancel`)).body.status).toBe("cancelled");
 
+  const { id: container } = (await http.post("/v1/containers", { name: "held", pool })).body;
+  const first = laterJob("echo first > log", { container });
+  await jobs.run(originIn(pool), first);
+  const inContainer = [laterJob("echo second >> log", { container, v: 2 }), laterJob("cat log", { container })];
+  for (const job of inContainer) await jobs.submit(originIn(pool), job);
+  let handovers = 0;
+  using _watching = servers.bus.subscribe(subjects.handover("*"), z.object({ id: z.string() }), ({ id }) => {
+    if (id === inContainer[0].id) handovers++;
+  });
+
   const laterRelease = { NODE_OPTIONS: `--import=${join(import.meta.dirname, "later-release.ts")}` };
   await using newer = await spawnToolyard([...TOOLYARD, "serve", "execution"], { ...settings, ...laterRelease });
   await newer.ready();
@@ -141,10 +152,14 @@ test("a job that needs a newer executor waits for one, and costs the older one n
     expect(result).toMatchObject({ status: "succeeded", attempt: 1, pool });
   }
   await until(() => finished(newer).length === 2);
-  expect(finished(older)).toEqual([plain.id]);
+  // The older executor holds the container, and is offered the job again and again.
+  await until(() => handovers > 2);
+  expect(finished(older)).toEqual([plain.id, first.id]);
   const pools = (await http.get("/v1/pools")).body.data.map(({ name }) => name);
   expect(pools.filter((name) => name.startsWith(pool))).toEqual([pool]);
 
   await older.stop();
-  expect((await jobs.run(originIn(pool), laterJob("echo plain"))).status).toBe("succeeded");
+  const [second, last] = await Promise.all(inContainer.map(({ id }) => until(() => servers.results.find(owner.workspace, id))));
+  expect(second).toMatchObject({ status: "succeeded", attempt: 1 });
+  expect(last.transcript.output).toBe("first\nsecond\n");
 }, 180_000);

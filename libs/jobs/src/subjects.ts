@@ -55,6 +55,11 @@ export function originOfJobSubject(subject: string): JobOrigin & { isChecked: bo
   return { pool, workspace, keyId: isChecked ? sender.slice(CHECKED.length) : sender, isChecked };
 }
 
+/** The version of job that the subject's queue is for. */
+export function versionOfJobSubject(subject: string): number {
+  return Number(subject.split(".")[2]?.split("~")[1] ?? SCHEMA_VERSION);
+}
+
 /** Reads a result, cancel, event or call subject. */
 export function jobOfSubject(subject: string): { workspace: string; jobId: string } {
   const [, , workspace = "", jobId = ""] = subject.split(".");

@@ -1,10 +1,11 @@
 import type { Subscription } from "@nats-io/transport-node";
-import { type Bus, envelopeOf, type JobOrigin, subjects } from "@toolyard/jobs";
+import { type Bus, envelopeOf, originOfJobSubject, subjects } from "@toolyard/jobs";
 
 /** The queue's number for a job that it repeats. The server puts it after any header of the sender's. */
 const SEQUENCE_HEADER = "Nats-Sequence";
 
 export interface AcceptedJob {
+  pool: string;
   sequence: number;
   id: string;
   container: string | undefined;
@@ -17,9 +18,9 @@ interface Feed {
   subscription: Subscription;
 }
 
-export function readAcceptedJob(text: string, sequence: number): AcceptedJob {
+export function readAcceptedJob(subject: string, text: string, sequence: number): AcceptedJob {
   const { id, container } = envelopeOf(text, sequence);
-  return { sequence, id, container };
+  return { pool: originOfJobSubject(subject).pool, sequence, id, container };
 }
 
 /** Hears of jobs as the queue accepts them, in its order. All containers of a workspace share one subscription. */
@@ -31,9 +32,9 @@ export class AcceptedJobs {
     this.#bus = bus;
   }
 
-  /** Tells the listener of each job of the workspace in the pool, until the result is disposed. */
-  listen({ pool, workspace }: Omit<JobOrigin, "keyId">, listener: Listener): Disposable {
-    const subject = subjects.acceptedJob(subjects.job({ pool, workspace, keyId: "*" }));
+  /** Tells the listener of each job of the workspace, until the result is disposed. A pool may have several queues. */
+  listen(workspace: string, listener: Listener): Disposable {
+    const subject = subjects.acceptedJob(subjects.job({ pool: "*", workspace, keyId: "*" }));
     const feed = this.#feeds.get(subject) ?? this.#subscribe(subject);
     this.#feeds.set(subject, feed);
     feed.listeners.add(listener);
@@ -52,7 +53,7 @@ export class AcceptedJobs {
     const subscription = this.#bus.connection.subscribe(subject, {
       callback: (error, message) => {
         if (error) return;
-        const job = readAcceptedJob(message.string(), Number(message.headers?.last(SEQUENCE_HEADER)));
+        const job = readAcceptedJob(message.subject, message.string(), Number(message.headers?.last(SEQUENCE_HEADER)));
         for (const listener of listeners) listener(job);
       },
     });

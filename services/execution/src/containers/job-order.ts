@@ -30,7 +30,7 @@ export class JobOrder implements Disposable {
     this.#origin = origin;
     this.#containerId = containerId;
     this.#reconnections = sources.bus.reconnections;
-    this.#listening = sources.acceptedJobs.listen(origin, (job) => {
+    this.#listening = sources.acceptedJobs.listen(origin.workspace, (job) => {
       this.#heard = { first: this.#heard?.first ?? job.sequence, last: job.sequence };
       this.#add(job);
     });
@@ -52,8 +52,8 @@ export class JobOrder implements Disposable {
     this.#unfinished.delete(sequence);
   }
 
-  #add({ sequence, id, container }: AcceptedJob): void {
-    if (container === this.#containerId) this.#unfinished.set(sequence, id);
+  #add({ pool, sequence, id, container }: AcceptedJob): void {
+    if (container === this.#containerId && pool === this.#origin.pool) this.#unfinished.set(sequence, id);
   }
 
   async #catchUp(sequence: number): Promise<void> {
@@ -70,10 +70,10 @@ export class JobOrder implements Disposable {
     if (sequence <= this.#readUpTo) return;
     for await (const message of queuedMessages(
       bus,
-      subjects.job({ ...this.#origin, keyId: "*" }),
+      subjects.job({ ...this.#origin, pool: "*", keyId: "*" }),
       this.#readUpTo + 1,
     )) {
-      this.#add(readAcceptedJob(message.string(), message.seq));
+      this.#add(readAcceptedJob(message.subject, message.string(), message.seq));
       this.#readUpTo = message.seq;
       if (message.seq >= sequence) break;
     }

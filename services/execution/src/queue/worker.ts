@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Consumer } from "@nats-io/jetstream";
-import { JOB_VERSIONS, JOBS_STREAM, openDurable, poolConsumer, queueName, subjects } from "@toolyard/jobs";
+import { JOB_VERSIONS, JOBS_STREAM, openDurable, poolConsumer, queueName, subjects, versionOfJobSubject } from "@toolyard/jobs";
 import { tracing } from "@toolyard/telemetry";
 import { Delivery, type DeliveryDependencies } from "./delivery.ts";
 import { takeHandovers } from "./handover.ts";
@@ -58,6 +58,8 @@ export class Worker implements AsyncDisposable {
   /** A draining executor takes only a job that those it already has are waiting for. */
   #takeHandover(message: QueueMessage): boolean {
     const { capacity, containers } = this.#dependencies;
+    // The newer executor that offers it keeps it until this one has let go of the container.
+    if (!JOB_VERSIONS.includes(versionOfJobSubject(message.subject))) return false;
     const queued = readQueuedJob(message);
     const job = { origin: queued.origin, containerId: queued.envelope.container ?? "", sequence: message.seq };
     if (capacity.isClosed && !containers.isWaitingFor(job)) return false;

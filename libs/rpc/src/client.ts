@@ -4,8 +4,8 @@ import { Client, credentials, Metadata, type MethodDefinition, type ServiceError
 import type { TlsOptions } from "@toolyard/settings";
 import { tracing } from "@toolyard/telemetry";
 import type { ClientOf, Contract } from "./contract.ts";
-import { channelOptions, loadContract } from "./definitions.ts";
-import { addTrace, tracedCall } from "./spans.ts";
+import { channelOptions, loadContract, TOKEN_KEY } from "./definitions.ts";
+import { addTrace, tracedRpc } from "./spans.ts";
 import { doesNotAnswer, fromStatus } from "./wire-errors.ts";
 
 const DEADLINE_MS = 10_000;
@@ -35,7 +35,7 @@ export class RpcChannel implements Disposable {
   }
 
   client<Service extends Contract>(contract: Service): ClientOf<Service> {
-    const calls = Object.entries(loadContract(contract)).map(([name, method]) => {
+    const methods = Object.entries(loadContract(contract)).map(([name, method]) => {
       const send = (request: unknown, { deadlineMs = DEADLINE_MS } = {}): Promise<unknown> =>
         new Promise((resolve, reject) => {
           this.#client.makeUnaryRequest(
@@ -48,12 +48,12 @@ export class RpcChannel implements Disposable {
             (error, response) => (error ? reject(fromStatus(error, this.#serviceName)) : resolve(response)),
           );
         });
-      return [name, tracedCall(method.path, send)];
+      return [name, tracedRpc(method.path, send)];
     });
-    return Object.fromEntries(calls);
+    return Object.fromEntries(methods);
   }
 
-  /** A call with many answers and no deadline. If the signal is aborted, it fails with the signal's reason. */
+  /** An RPC with many answers and no deadline. If the signal is aborted, it fails with the signal's reason. */
   async *stream<Answer>(
     method: MethodDefinition<unknown, Answer>,
     request: unknown,
@@ -65,25 +65,25 @@ export class RpcChannel implements Disposable {
       throw doesNotAnswer(this.#serviceName, cause);
     });
     signal.throwIfAborted();
-    const call = client.makeServerStreamRequest(path, requestSerialize, responseDeserialize, request, this.#metadata());
-    using _onAbort = addAbortListener(signal, () => call.cancel());
+    const rpc = client.makeServerStreamRequest(path, requestSerialize, responseDeserialize, request, this.#metadata());
+    using _onAbort = addAbortListener(signal, () => rpc.cancel());
     // Unlike the stream's own iterator, this gives the answers that came before an error.
-    const answers = on(call, "data", { close: ["end"] });
+    const answers = on(rpc, "data", { close: ["end"] });
     try {
       for await (const [answer] of answers) yield answer;
     } catch (error) {
       signal.throwIfAborted();
       throw fromStatus(error as ServiceError, this.#serviceName);
     } finally {
-      call.on("error", () => {}).cancel();
+      rpc.on("error", () => {}).cancel();
     }
   }
 
   #metadata(): Metadata {
-    // Waiting for the channel lets a call ride out a restart of the service.
+    // Waiting for the channel lets an RPC ride out a restart of the service.
     const metadata = new Metadata({ waitForReady: true });
     if (tracing) addTrace(tracing, metadata);
-    metadata.set("authorization", `Bearer ${this.#token}`);
+    metadata.set(TOKEN_KEY, this.#token);
     return metadata;
   }
 

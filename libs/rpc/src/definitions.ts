@@ -50,3 +50,9 @@ export function loadPublicProtos(...otherFiles: string[]): PackageDefinition {
   const options = { includeDirs: [PROTOS], keepCase: true, longs: Number, enums: String, defaults: true };
   return loadSync([...globSync("toolyard/jobs/**/*.proto", { cwd: PROTOS }), ...otherFiles], options);
 }
+
+/**
+ * The metadata that carries a service's token. Release 0.1.0 numbers its messages' fields otherwise, and uses
+ * `authorization`. It and a later release therefore refuse each other's requests, which they would misread.
+ */
+export const TOKEN_KEY = "toolyard-token";

@@ -6,14 +6,14 @@ import { registryContracts } from "./contracts/index.ts";
 import type { Peer, RpcServer } from "./server.ts";
 
 const token = (service: string): z.ZodString =>
-  z.string().min(16).describe(`The password of ${service}'s calls to the registry`);
+  z.string().min(16).describe(`The password of ${service}'s methods to the registry`);
 
 /** The registry has them all, and each service its own. */
 export const serviceTokenSettings = {
   TOOLYARD_GATEWAY_TOKEN: token("the gateway"),
   TOOLYARD_EXECUTION_TOKEN: token("an executor"),
   TOOLYARD_PROMPT_GENERATION_TOKEN: token("prompt generation"),
-  TOOLYARD_AGENT_TOKEN: token("the agent service").describe("The password of calls to and from the agent service"),
+  TOOLYARD_AGENT_TOKEN: token("the agent service").describe("The password of methods to and from the agent service"),
 };
 
 /** Only executors get the values of secrets, and they can change nothing but containers. */
@@ -21,16 +21,16 @@ export function registryPeers(tokens: SettingsOf<typeof serviceTokenSettings>): 
   return [
     {
       token: tokens.TOOLYARD_GATEWAY_TOKEN,
-      calls: /^(?!ToolRunService\/OpenTool|ConversationService\/AddEntries|PromptDraftService\/(?:Start|Finish))/,
+      methods: /^(?!ToolRunService\/OpenTool|ConversationService\/AddEntries|PromptDraftService\/(?:Start|Finish))/,
     },
     {
       token: tokens.TOOLYARD_EXECUTION_TOKEN,
-      calls: /^(?:ToolRunService\/|FileService\/GetFiles$|ContainerService\/(?:Claim|Renew|Change))/,
+      methods: /^(?:ToolRunService\/|FileService\/GetFiles$|ContainerService\/(?:Claim|Renew|Change))/,
     },
-    { token: tokens.TOOLYARD_PROMPT_GENERATION_TOKEN, calls: /^PromptDraftService\/(?:Start|Finish)/ },
+    { token: tokens.TOOLYARD_PROMPT_GENERATION_TOKEN, methods: /^PromptDraftService\/(?:Start|Finish)/ },
     {
       token: tokens.TOOLYARD_AGENT_TOKEN,
-      calls:
+      methods:
         /\/(?:GetAgent|GetContainer|GetConversation|AddEntries|GetFiles|ResolveTool|ListLiveTools|FindCaller|(?:Get|Create|Update|Delete|Build|Test)Tool|UploadTools)$/,
     },
   ];

@@ -16,17 +16,17 @@ import type { TlsOptions } from "@toolyard/settings";
 import { tracing } from "@toolyard/telemetry";
 import { z } from "zod";
 import type { Contract, HandlersOf } from "./contract.ts";
-import { channelOptions, loadContract } from "./definitions.ts";
+import { channelOptions, loadContract, TOKEN_KEY } from "./definitions.ts";
 import { traceAnswer } from "./spans.ts";
 import { toStatus } from "./wire-errors.ts";
 
 // The library would write its own lines among the JSON logs, about errors that it also reports.
 if (!process.env.GRPC_VERBOSITY) setLogVerbosity(logVerbosity.NONE);
 
-/** A service that may call, and which calls it may make: patterns of `Service/Method`. */
+/** A client service, and the methods that it may use: patterns of `Service/Method`. */
 export interface Peer {
   token: string;
-  calls: RegExp;
+  methods: RegExp;
 }
 
 /** Returns the port, which is a free one if the address ends in `:0`. */
@@ -45,14 +45,14 @@ export type StreamHandler<Request, Answer> = (
   signal: AbortSignal,
 ) => Promise<void>;
 
-export function untilCancelled(call: {
+export function untilCancelled(rpc: {
   cancelled: boolean;
   once(event: "cancelled", listener: () => void): unknown;
 }): AbortSignal {
   const controller = new AbortController();
   const abort = (): void => controller.abort(new ToolyardError("conflict", "The client has left."));
-  if (call.cancelled) abort();
-  else call.once("cancelled", abort);
+  if (rpc.cancelled) abort();
+  else rpc.once("cancelled", abort);
   return controller.signal;
 }
 
@@ -64,39 +64,39 @@ export function listenSetting(fallback: string, service: string): z.ZodDefault<z
     .describe(`Where ${service} serves gRPC, as host:port; port 0 takes a free one`);
 }
 
-const digestOf = (authorization: string): Buffer => hash("sha256", authorization, "buffer");
+const digestOf = (token: string): Buffer => hash("sha256", token, "buffer");
 
-/** Serves internal calls, each only to the services that need it. */
+/** Serves internal RPCs, each only to the services that need it. */
 export class RpcServer implements AsyncDisposable {
   readonly #server = new Server(channelOptions);
-  readonly #peers: { digest: Buffer; calls: RegExp }[];
+  readonly #peers: { digest: Buffer; methods: RegExp }[];
   readonly #log: Logger;
   readonly #drainMs: number;
 
   constructor(peers: Peer[], log: Logger, drainSeconds = 15) {
     this.#drainMs = drainSeconds * 1000;
-    this.#peers = peers.map(({ token, calls }) => ({ digest: digestOf(`Bearer ${token}`), calls }));
+    this.#peers = peers.map(({ token, methods }) => ({ digest: digestOf(token), methods }));
     this.#log = log;
   }
 
   add<Service extends Contract>(contract: Service, handlers: HandlersOf<Service>): void {
-    const calls = Object.entries(handlers as Record<string, (request: unknown) => Promise<unknown>>);
-    const guarded = calls.map(([name, handler]) => [
+    const methods = Object.entries(handlers as Record<string, (request: unknown) => Promise<unknown>>);
+    const guarded = methods.map(([name, handler]) => [
       name,
       this.#guarded(`${contract.name.split(".").at(-1)}/${name}`, handler),
     ]);
     this.#server.addService(loadContract(contract), Object.fromEntries(guarded));
   }
 
-  /** For a service whose one call has many answers. */
+  /** For a service whose one method has many answers. */
   addStream<Request, Answer>(contract: Contract, name: string, handler: StreamHandler<Request, Answer>): void {
-    const answer = async (call: ServerWritableStream<Request, Answer>): Promise<void> => {
+    const answer = async (rpc: ServerWritableStream<Request, Answer>): Promise<void> => {
       try {
-        this.#checkToken(call.metadata, name);
-        await traceAnswer(call, () => handler(call.request, (it) => void call.write(it), untilCancelled(call)));
-        call.end();
+        this.#checkToken(rpc.metadata, name);
+        await traceAnswer(rpc, () => handler(rpc.request, (it) => void rpc.write(it), untilCancelled(rpc)));
+        rpc.end();
       } catch (thrown) {
-        call.emit("error", this.#explain(thrown, name));
+        rpc.emit("error", this.#explain(thrown, name));
       }
     };
     this.#server.addService(loadContract(contract), { [name]: answer });
@@ -111,29 +111,33 @@ export class RpcServer implements AsyncDisposable {
   }
 
   #guarded(name: string, handler: (request: unknown) => Promise<unknown>): handleUnaryCall<unknown, unknown> {
-    return async (call, respond) => {
+    return async (rpc, respond) => {
       try {
-        this.#checkToken(call.metadata, name);
-        const isTraced = tracing && call.metadata.get("traceparent").length > 0;
-        respond(null, await (isTraced ? traceAnswer(call, () => handler(call.request)) : handler(call.request)));
+        this.#checkToken(rpc.metadata, name);
+        const isTraced = tracing && rpc.metadata.get("traceparent").length > 0;
+        respond(null, await (isTraced ? traceAnswer(rpc, () => handler(rpc.request)) : handler(rpc.request)));
       } catch (thrown) {
         respond(this.#explain(thrown, name));
       }
     };
   }
 
-  #explain(thrown: unknown, call: string): StatusObject {
+  #explain(thrown: unknown, method: string): StatusObject {
     const error = ToolyardError.from(thrown);
-    if (error.cause) this.#log.error({ err: error.cause, call }, "a call failed");
+    if (error.cause) this.#log.error({ err: error.cause, method }, "an RPC failed");
     return toStatus(error);
   }
 
-  #checkToken(metadata: Metadata, call: string): void {
-    const given = digestOf(String(metadata.get("authorization")[0]));
-    if (this.#peers.some(({ digest, calls }) => timingSafeEqual(given, digest) && calls.test(call))) return;
+  #checkToken(metadata: Metadata, method: string): void {
+    const [token] = metadata.get(TOKEN_KEY);
+    if (token === undefined) {
+      throw new ToolyardError("unavailable", "The request has no service token. A service of 0.1.0 must be upgraded.");
+    }
+    const given = digestOf(String(token));
+    if (this.#peers.some(({ digest, methods }) => timingSafeEqual(given, digest) && methods.test(method))) return;
     throw new ToolyardError(
       "unavailable",
-      `The service token (TOOLYARD_<SERVICE>_TOKEN) is wrong, or may not call ${call}.`,
+      `The service token (TOOLYARD_<SERVICE>_TOKEN) is wrong, or may not use ${method}.`,
     );
   }
 

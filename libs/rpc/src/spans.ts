@@ -6,23 +6,23 @@ type Call<Arguments extends unknown[]> = (...given: Arguments) => Promise<unknow
 const attributes = { "rpc.system": "grpc" };
 
 /** Gives a client's method a span when it is called within a trace. Health checks and other chores have none. */
-export function tracedCall<Arguments extends unknown[]>(path: string, call: Call<Arguments>): Call<Arguments> {
-  if (!tracing) return call;
+export function tracedRpc<Arguments extends unknown[]>(path: string, rpc: Call<Arguments>): Call<Arguments> {
+  if (!tracing) return rpc;
   return (...given) =>
     tracing?.current
-      ? tracing.span(path.slice(1), { kind: "CLIENT", attributes }, () => call(...given))
-      : call(...given);
+      ? tracing.span(path.slice(1), { kind: "CLIENT", attributes }, () => rpc(...given))
+      : rpc(...given);
 }
 
 export function addTrace(tracing: Tracing, metadata: Metadata): void {
   for (const [name, value] of Object.entries(tracing.headers())) metadata.set(name, value);
 }
 
-/** Answers a call within a span, in the caller's trace if it has one. */
+/** Answers an RPC within a span, in the caller's trace if it has one. */
 export function traceAnswer<T>(
-  call: Pick<ServerUnaryCall<unknown, unknown>, "metadata" | "getPath">,
+  rpc: Pick<ServerUnaryCall<unknown, unknown>, "metadata" | "getPath">,
   answer: () => Promise<T>,
 ): Promise<T> {
   if (!tracing) return answer();
-  return tracing.span(call.getPath().slice(1), { kind: "SERVER", headers: call.metadata.getMap(), attributes }, answer);
+  return tracing.span(rpc.getPath().slice(1), { kind: "SERVER", headers: rpc.metadata.getMap(), attributes }, answer);
 }

@@ -47,7 +47,7 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
   };
   resources.use(await takeCallStarts(means));
 
-  const peers = [{ token: settings.TOOLYARD_AGENT_TOKEN, calls: /^Chat$/ }];
+  const peers = [{ token: settings.TOOLYARD_AGENT_TOKEN, methods: /^Chat$/ }];
   const server = resources.use(new RpcServer(peers, log, settings.TOOLYARD_AGENT_DRAIN_SECONDS));
   serveChat(server, ({ caller, order }, send, signal) =>
     answerChat(means, caller, order, (event) => send({ event }), signal),

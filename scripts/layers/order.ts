@@ -12,7 +12,7 @@ export const layersByPackage: Record<string, Layers> = {
     ["chat"],
     ["events"],
     ["model", "steps", "tools"],
-    ["means.ts"],
+    ["dependencies.ts"],
     ["settings.ts"],
   ],
   "services/execution": [

@@ -29,7 +29,7 @@ if (values.help || !source || !names.every((name) => Object.hasOwn(scenarios, na
 }
 
 /** What a scenario works with, in a workspace of its own. */
-async function meansOn(stack: Stack) {
+async function setUpOn(stack: Stack) {
   const author = await newAuthor({ stack });
   const client = new OpenAI({ baseURL: `${stack.urls.agent}/v1`, apiKey: author.key, maxRetries: 0 });
   const steps = [];
@@ -72,15 +72,15 @@ const interrupted = new Promise((resolve) => {
 const rows = [];
 for (const name of names) {
   console.error(`Trying ${name}...`);
-  const means = await meansOn(stack);
+  const setup = await setUpOn(stack);
   const start = performance.now();
-  const tried = scenarios[name](means).then(
+  const tried = scenarios[name](setup).then(
     () => "",
     (error) => `No: ${error.message.replace(/\s+/g, " ").slice(0, 160)}`,
   );
   const fault = await Promise.race([interrupted, tried]);
   if (fault) process.exitCode = 1;
-  rows.push([name, means.steps.length, Math.round((performance.now() - start) / 1000), fault || "Yes"]);
+  rows.push([name, setup.steps.length, Math.round((performance.now() - start) / 1000), fault || "Yes"]);
   if (fault === INTERRUPTED) break;
 }
 

@@ -95,18 +95,18 @@ export const scenarios = {
     mustSay(await chat("How many loyalty points do I have?", { call_id: call.id }), "5819");
   },
 
-  async "build-general"(means) {
+  async "build-general"(setup) {
     const description = "A tool count_vowels(text) that returns how many of the letters a, e, i, o and u a text has.";
-    const { name } = await build(means, "general_code", description);
+    const { name } = await build(setup, "general_code", description);
     const code = `# tool: ${name}\nfrom ${name} import count_vowels\nprint(count_vowels("sequoia trees"))`;
-    const { output } = await means.author.run(fenced(code));
+    const { output } = await setup.author.run(fenced(code));
     ok(output.trim() === "7", `it passed its own test, but then gave ${output}`);
   },
 
-  async "build-typed"(means) {
+  async "build-typed"(setup) {
     const description = "A tool that converts a temperature. Its input is `celsius`, and its output is `fahrenheit`.";
-    const { id } = await build(means, "code", description);
-    const { output, error } = await means.author.invoke(id, { celsius: 85 });
+    const { id } = await build(setup, "code", description);
+    const { output, error } = await setup.author.invoke(id, { celsius: 85 });
     ok(
       Math.abs(output?.fahrenheit - 185) < 1e-6,
       `it passed its own test, but then gave ${error ?? JSON.stringify(output)}`,

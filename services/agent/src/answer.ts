@@ -6,20 +6,20 @@ import { buildTool } from "./builder/builder.ts";
 import type { Chat, Conclusion } from "./chat/chat.ts";
 import { takeTurns } from "./chat/turns.ts";
 import { openConversation } from "./events/conversation.ts";
-import type { Means } from "./means.ts";
+import type { Dependencies } from "./dependencies.ts";
 import { Dialogue } from "./model/dialogue.ts";
 import { Journal } from "./steps/journal.ts";
 import { WorkingFiles } from "./steps/working-files.ts";
 
 /** Answers one chat request. When its time is up, what it has done by then is its answer. */
 export async function answerChat(
-  means: Means,
+  dependencies: Dependencies,
   caller: Caller,
   order: ChatOrder,
   send: (event: ChatEvent) => void,
   clientLeft: AbortSignal,
 ): Promise<void> {
-  const { model, registry } = means;
+  const { model, registry } = dependencies;
   if (!model)
     throw new ToolyardError(
       "not_implemented",
@@ -33,7 +33,7 @@ export async function answerChat(
   );
   const signal = AbortSignal.any([clientLeft, timeIsUp.signal]);
 
-  const conversation = await openConversation(means, caller, order);
+  const conversation = await openConversation(dependencies, caller, order);
   const { call, agent, entries } = conversation;
   if (call?.ended_at)
     throw new ToolyardError("invalid_request", "The call has ended. Start another.", { param: "call_id" });
@@ -43,19 +43,19 @@ export async function answerChat(
   }
   const containerId = order.container ?? call?.container;
   const container = containerId
-    ? await means.containers.get({ workspace: caller.workspace, key_id: caller.id, tool: containerId })
+    ? await dependencies.containers.get({ workspace: caller.workspace, key_id: caller.id, tool: containerId })
     : undefined;
   if (container) requireRunning(container, order.pool);
-  if (order.pool) means.jobs.executorFor(caller.workspace, order.pool);
+  if (order.pool) dependencies.jobs.executorFor(caller.workspace, order.pool);
   const place = { chat_id: order.id, call_id: call?.id ?? "", turn_at: Date.now() };
-  const journal = new Journal(means, caller, place, order.messages.length, (step) => send({ step }));
+  const journal = new Journal(dependencies, caller, place, order.messages.length, (step) => send({ step }));
   const files = await WorkingFiles.open(registry, caller, order.files, container ? [] : entries);
   const dialogue = new Dialogue({ ...model, name: agent?.model ?? model.name }, order.sampling, signal);
 
   let answer = "";
   let separator = "";
   const chat: Chat = {
-    ...{ means, caller, order, conversation, container, results: [], journal, files, dialogue, signal },
+    ...{ dependencies, caller, order, conversation, container, results: [], journal, files, dialogue, signal },
     say(text) {
       if (!text) return;
       answer += separator + text;

@@ -6,7 +6,7 @@ import { Store } from "@toolyard/store";
 import { containerCache, registryLookups, ToolCache } from "@toolyard/tools";
 import { answerChat } from "./answer.ts";
 import { takeCallStarts } from "./events/call-starts.ts";
-import type { Means } from "./means.ts";
+import type { Dependencies } from "./dependencies.ts";
 import type { AgentSettings } from "./settings.ts";
 import { MAX_TOOLS } from "./tools/toolbox.ts";
 
@@ -21,7 +21,7 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
   const jobs = resources.use(new JobClient(bus, store, log));
   const tools = resources.use(new ToolCache(bus, (query) => toolRuns.ResolveTool(query)));
   const containers = resources.use(containerCache(bus, registry));
-  const means: Means = {
+  const dependencies: Dependencies = {
     settings,
     log,
     registry,
@@ -45,12 +45,12 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
       new ToolCache(bus, ({ workspace, tool = "" }) => agents.GetAgent({ workspace, agent: tool })),
     ),
   };
-  resources.use(await takeCallStarts(means));
+  resources.use(await takeCallStarts(dependencies));
 
   const peers = [{ token: settings.TOOLYARD_AGENT_TOKEN, methods: /^Chat$/ }];
   const server = resources.use(new RpcServer(peers, log, settings.TOOLYARD_AGENT_DRAIN_SECONDS));
   serveChat(server, ({ caller, order }, send, signal) =>
-    answerChat(means, caller, order, (event) => send({ event }), signal),
+    answerChat(dependencies, caller, order, (event) => send({ event }), signal),
   );
   const port = await server.listen(
     settings.TOOLYARD_AGENT_SERVICE_LISTEN,

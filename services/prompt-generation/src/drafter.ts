@@ -16,7 +16,7 @@ import { objectKeys, type Store } from "@toolyard/store";
 import { type Application, admit, analyse, type Description, ownAdmission } from "@toolyard/tools";
 import { Improver } from "./improver.ts";
 
-export interface Means {
+export interface Dependencies {
   jobs: JobClient;
   store: Store;
   limits: SourceLimits;
@@ -28,13 +28,13 @@ const MODEL_TRIES = 2;
 
 /** Drafts one prompt. An example is shown as working only if it has run. */
 export class Drafter {
-  readonly #means: Means;
+  readonly #dependencies: Dependencies;
   readonly #sender: Pick<Application, "caller" | "preferredPool">;
   readonly #order: PromptOrder;
   readonly #signal: AbortSignal;
 
-  constructor(means: Means, workspace: string, order: PromptOrder, signal: AbortSignal) {
-    this.#means = means;
+  constructor(dependencies: Dependencies, workspace: string, order: PromptOrder, signal: AbortSignal) {
+    this.#dependencies = dependencies;
     this.#sender = { caller: { workspace, id: order.key_id, scopes: "checked" }, preferredPool: order.pool };
     this.#order = order;
     this.#signal = signal;
@@ -61,7 +61,7 @@ export class Drafter {
   async #describe(example?: string): Promise<{ tool: Description; importable: Importable }> {
     const { upload, target } = this.#order;
     const analysis = await analyse(
-      this.#means.jobs,
+      this.#dependencies.jobs,
       this.#sender,
       { upload, targets: [target], example },
       this.#signal,
@@ -92,7 +92,7 @@ export class Drafter {
       trial: { upload, name: target.name, entry: tool.entry, variables },
       timeout_seconds: EXAMPLE_TIMEOUT_SECONDS,
     });
-    const { jobs } = this.#means;
+    const { jobs } = this.#dependencies;
     const { origin } = await admit(ownAdmission(jobs.presence), { ...this.#sender, job });
     const result = await jobs.run(origin, job, { signal: this.#signal });
     throwIfUnfinished(result);
@@ -111,7 +111,7 @@ export class Drafter {
     importable: Importable,
     draft: string,
   ): Promise<{ improved?: string; warning?: string }> {
-    const { model, store, limits } = this.#means;
+    const { model, store, limits } = this.#dependencies;
     if (!model) return {};
     const { upload, target } = this.#order;
     const bytes = await store.get(objectKeys.bundle(this.#sender.caller.workspace, upload.bundle));

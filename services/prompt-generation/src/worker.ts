@@ -5,12 +5,12 @@ import type { Logger } from "@toolyard/logging";
 import { TIMED_OUT, withoutPrompt } from "@toolyard/prompts";
 import type { RegistryClient } from "@toolyard/rpc";
 import { z } from "zod";
-import { Drafter, type Means } from "./drafter.ts";
+import { Drafter, type Dependencies } from "./drafter.ts";
 
 const DRAFTS_AT_ONCE = 8;
 
 /** Works on drafts from the queue. Those that are under way when it stops go back to the queue. */
-export function takeDrafts(bus: Bus, registry: RegistryClient, log: Logger, means: Means): Promise<AsyncDisposable> {
+export function takeDrafts(bus: Bus, registry: RegistryClient, log: Logger, dependencies: Dependencies): Promise<AsyncDisposable> {
   async function handle(message: JsMsg, stopping: AbortSignal): Promise<void> {
     const workspace = message.subject.split(".").at(-1) ?? "";
     const id = message.string();
@@ -20,7 +20,7 @@ export function takeDrafts(bus: Bus, registry: RegistryClient, log: Logger, mean
     if (order) {
       const deadline = AbortSignal.timeout(Math.max(order.deadline - Date.now(), 0));
       const signal = AbortSignal.any([cancelled.signal, deadline, stopping]);
-      const outcome = await new Drafter(means, workspace, order, signal).draft().catch((thrown: unknown) => {
+      const outcome = await new Drafter(dependencies, workspace, order, signal).draft().catch((thrown: unknown) => {
         stopping.throwIfAborted();
         const error = ToolyardError.from(thrown);
         if (error.cause && !signal.aborted) log.error({ err: error.cause, draft_id: id }, "could not draft a prompt");

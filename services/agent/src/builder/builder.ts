@@ -13,12 +13,12 @@ const QUESTION = /^[^`]*\?\s*$/;
 
 /** Has the model write a tool, builds and tests it, and gives the errors back until it passes. */
 export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion> {
-  const { means, caller, order, dialogue, journal, signal } = chat;
+  const { dependencies, caller, order, dialogue, journal, signal } = chat;
   await using draft = new Draft(chat, type);
   const lastSaved = order.messages.findLast(({ role, content }) => role === "assistant" && SAVED_AS.test(content));
   const [, savedName, revision] = SAVED_AS.exec(lastSaved?.content ?? "") ?? [];
   const earlier = savedName ? await draft.resume(savedName, revision ? Number(revision) : undefined) : undefined;
-  const { presence } = means.jobs;
+  const { presence } = dependencies.jobs;
   const pool = choosePool(presence, caller.workspace, {
     ofTool: earlier?.pool,
     preferred: order.pool,
@@ -56,7 +56,7 @@ export async function buildTool(chat: Chat, type: ToolType): Promise<Conclusion>
     return undefined;
   }
 
-  const tries = Math.min(order.max_turns ?? Number.POSITIVE_INFINITY, means.settings.TOOLYARD_AGENT_BUILD_TRIES);
+  const tries = Math.min(order.max_turns ?? Number.POSITIVE_INFINITY, dependencies.settings.TOOLYARD_AGENT_BUILD_TRIES);
   let failed: Step | undefined;
   for (let tried = 0; tried === 0 || (failed && tried < tries); tried++) {
     if (failed)

@@ -58,8 +58,8 @@ export class Draft implements AsyncDisposable {
 
   /** Gives the draft, if it is still the caller's, unpublished, and without secrets or network. */
   async resume(name: string, writtenRevision: number | undefined): Promise<ToolDetail | undefined> {
-    const { caller, means } = this.#chat;
-    const tool = await means.registry.tools.GetTool({ caller, tool: name }).catch(() => undefined);
+    const { caller, dependencies } = this.#chat;
+    const tool = await dependencies.registry.tools.GetTool({ caller, tool: name }).catch(() => undefined);
     if (tool?.owner !== caller.owner || tool.tool_type !== this.#type || tool.latest_version) return undefined;
     if (tool.declared_secrets.length + tool.network.allow.length > 0 || tool.code_src === null) return undefined;
     this.#earlier = tool;
@@ -75,9 +75,9 @@ export class Draft implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    const { caller, means } = this.#chat;
+    const { caller, dependencies } = this.#chat;
     // A copy that stays behind harms nothing, and must not cost the request its answer.
-    if (this.#copyId) await means.registry.tools.DeleteTool({ caller, tool: this.#copyId }).catch(() => {});
+    if (this.#copyId) await dependencies.registry.tools.DeleteTool({ caller, tool: this.#copyId }).catch(() => {});
   }
 
   async build(proposal: Proposal): Promise<StepOutcome> {
@@ -90,8 +90,8 @@ export class Draft implements AsyncDisposable {
       });
       return { status: "succeeded", output: "" };
     }
-    const { caller, means, order } = this.#chat;
-    const { tools } = means.registry;
+    const { caller, dependencies, order } = this.#chat;
+    const { tools } = dependencies.registry;
     const { name } = proposal;
     const fields = { ...this.#fieldsOf(proposal), code_src: proposal.source };
     const argument_defaults = this.#earlier?.argument_defaults;
@@ -107,14 +107,14 @@ export class Draft implements AsyncDisposable {
   }
 
   async test({ name, test, sample_input }: Proposal): Promise<StepOutcome> {
-    const { caller, means, order } = this.#chat;
+    const { caller, dependencies, order } = this.#chat;
     if (this.#type === "general_code") {
       return runBlocks(this.#chat, [
         { language: "python", code: test, execute: false, filename: "tool_test.py" },
         { language: "python", code: RUN_TEST, execute: true, tool: `${this.#saved?.name}@draft`, stdin: name },
       ]);
     }
-    const { status, output_json, error, logs, execution_id } = await means.registry.tools.TestTool(
+    const { status, output_json, error, logs, execution_id } = await dependencies.registry.tools.TestTool(
       { caller, tool: this.#saved?.id ?? "", arguments: sample_input, pool: order.pool },
       JOB_DEADLINE,
     );
@@ -154,7 +154,7 @@ export class Draft implements AsyncDisposable {
   }
 
   async #upload(proposal: Proposal, prompt: Partial<UploadOptions>): Promise<void> {
-    const { caller, means, order } = this.#chat;
+    const { caller, dependencies, order } = this.#chat;
     const { name, source } = proposal;
     const options = {
       ...this.#fieldsOf(proposal),
@@ -167,7 +167,7 @@ export class Draft implements AsyncDisposable {
       publish: false,
     };
     const upload = { caller, filename: `${name}.py`, content: Buffer.from(source), options };
-    const { tools } = await means.registry.tools
+    const { tools } = await dependencies.registry.tools
       .UploadTools({ ...upload, pool: order.pool }, JOB_DEADLINE)
       .catch((error: unknown) => this.#refused(error, name));
     this.#note(tools[0] as ToolDetail);

@@ -2,14 +2,14 @@ import type { BuiltTool, ChatEnding, ChatOrder } from "@toolyard/agents";
 import type { ContainerRecord, RichResult } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
 import type { Conversation } from "../events/conversation.ts";
-import type { Means } from "../means.ts";
+import type { Dependencies } from "../dependencies.ts";
 import type { Dialogue } from "../model/dialogue.ts";
 import type { Journal } from "../steps/journal.ts";
 import type { WorkingFiles } from "../steps/working-files.ts";
 
 /** One request, as it is being answered. */
 export interface Chat {
-  means: Means;
+  dependencies: Dependencies;
   caller: Caller;
   order: ChatOrder;
   conversation: Conversation;

@@ -29,8 +29,8 @@ export function systemPrompt(chat: Chat, toolbox: Toolbox): string {
 }
 
 /** From what the pool's executors announce, so that it stays true when their settings change. */
-function describeEnvironment({ means, caller, order, files, container }: Chat): string {
-  const { presence } = means.jobs;
+function describeEnvironment({ dependencies, caller, order, files, container }: Chat): string {
+  const { presence } = dependencies.jobs;
   const pool = choosePool(presence, caller.workspace, { required: container?.pool, preferred: order.pool });
   const [executor] = presence.list(pool);
   const facts = [

@@ -5,7 +5,7 @@ import type { WorkingFiles } from "../steps/working-files.ts";
 import type { Chat } from "./chat.ts";
 
 export async function runBlocks(
-  { means, caller, order, container, results, signal }: Chat,
+  { dependencies, caller, order, container, results, signal }: Chat,
   blocks: Block[],
   files?: WorkingFiles,
 ): Promise<StepOutcome> {
@@ -19,8 +19,8 @@ export async function runBlocks(
     timeout_seconds,
     total_timeout_seconds,
   });
-  const { origin } = await admit(means.admission, { caller, job, isWrittenForCaller: true, preferredPool: order.pool });
-  const result = await means.jobs.run(origin, job, { signal });
+  const { origin } = await admit(dependencies.admission, { caller, job, isWrittenForCaller: true, preferredPool: order.pool });
+  const result = await dependencies.jobs.run(origin, job, { signal });
   throwIfUnfinished(result);
   files?.applyChanges(result);
   if (container) files?.markPlaced();

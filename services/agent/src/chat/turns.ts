@@ -16,12 +16,12 @@ const MISPLACED = 'Nothing ran. Put the code in a fenced block, with "# executio
 
 /** Asks the model, does what it asks for, and tells it the result, until it asks for nothing. */
 export async function takeTurns(chat: Chat): Promise<Conclusion> {
-  const { means, caller, order, conversation, dialogue } = chat;
-  const toolbox = await Toolbox.open(means, caller, conversation.agent?.tool_refs ?? [], order.tools);
+  const { dependencies, caller, order, conversation, dialogue } = chat;
+  const toolbox = await Toolbox.open(dependencies, caller, conversation.agent?.tool_refs ?? [], order.tools);
   const past = conversation.entries.flatMap(({ message }) =>
     message ? { role: message.role, content: message.content } : [],
   );
-  const triggers = new Triggers(means, caller, conversation, chat.journal, [...past, ...order.messages]);
+  const triggers = new Triggers(dependencies, caller, conversation, chat.journal, [...past, ...order.messages]);
   chat.isOpening = true;
   const opening =
     past.length === 0 ? [...(await triggers.onCallStart()), ...(await triggers.onFirstUserMessage())] : [];
@@ -36,7 +36,7 @@ export async function takeTurns(chat: Chat): Promise<Conclusion> {
   for (const { role, content } of order.messages) dialogue.add(role, content);
 
   const { definitions } = toolbox;
-  const maxTurns = Math.min(order.max_turns ?? Number.POSITIVE_INFINITY, means.settings.TOOLYARD_AGENT_MAX_TURNS);
+  const maxTurns = Math.min(order.max_turns ?? Number.POSITIVE_INFINITY, dependencies.settings.TOOLYARD_AGENT_MAX_TURNS);
   for (let turn = 0; turn < maxTurns; turn++) {
     const prose = new Prose(chat.say);
     const { text, calls, finish_reason } = await dialogue.ask(definitions, (piece) => prose.write(piece));
@@ -53,7 +53,7 @@ export async function takeTurns(chat: Chat): Promise<Conclusion> {
 
 /** Gives what the model reads: the result, and those of the tools that waited for it. */
 async function takeCall(chat: Chat, toolbox: Toolbox, triggers: Triggers, call: FunctionCall): Promise<string> {
-  const { means, caller, order, conversation, signal } = chat;
+  const { dependencies, caller, order, conversation, signal } = chat;
   let called: GivenTool | undefined;
   const heading = { type: "call", tool: call.name, input: call.arguments } as const;
   const step = await chat.journal.step(
@@ -62,7 +62,7 @@ async function takeCall(chat: Chat, toolbox: Toolbox, triggers: Triggers, call: 
       const given = toolbox.function(call.name);
       called = given;
       const values = { ...readArguments(call.arguments), ...overridesOf(given.attachment, conversation.variables) };
-      return callTool(means, caller, given.tool, values, { request_id: order.request_id, pool: order.pool, signal });
+      return callTool(dependencies, caller, given.tool, values, { request_id: order.request_id, pool: order.pool, signal });
     },
     signal,
   );
@@ -83,7 +83,7 @@ function readArguments(json: string): JsonObject {
 
 /** Nothing, unless the text has a block that is marked to run. */
 async function takeCode(chat: Chat, toolbox: Toolbox, text: string): Promise<Step | undefined> {
-  const limit = chat.means.settings.TOOLYARD_MAX_BLOCKS;
+  const limit = chat.dependencies.settings.TOOLYARD_MAX_BLOCKS;
   const found = readBlocks(text, limit, { execute: false });
   if (found.kind !== "blocks" || !found.blocks.some(({ execute }) => execute)) {
     if (!MARKED.test(text)) return undefined;

@@ -1,7 +1,7 @@
 import { callEventSchema } from "@toolyard/agents";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { CALL_STARTS_STREAM, jobOfSubject, subjects, takeWork } from "@toolyard/jobs";
-import type { Means } from "../means.ts";
+import type { Dependencies } from "../dependencies.ts";
 import { Journal } from "../steps/journal.ts";
 import { openConversation } from "./conversation.ts";
 import { Triggers } from "./triggers.ts";
@@ -13,21 +13,21 @@ const MAX_TRIES = 60;
 const startSchema = callEventSchema.pick({ call_id: true, key_id: true });
 
 /** Runs the tools that wait for `call_start` as soon as a call starts, so that they are done by its first message. */
-export function takeCallStarts(means: Means): Promise<AsyncDisposable> {
+export function takeCallStarts(dependencies: Dependencies): Promise<AsyncDisposable> {
   async function start(workspace: string, event: unknown): Promise<void> {
     const { call_id, key_id } = startSchema.parse(event);
-    const caller = await means.registry.toolRuns.FindCaller({ workspace, key_id });
-    const conversation = await openConversation(means, caller, { id: call_id, call_id });
-    const journal = new Journal(means, caller, {
+    const caller = await dependencies.registry.toolRuns.FindCaller({ workspace, key_id });
+    const conversation = await openConversation(dependencies, caller, { id: call_id, call_id });
+    const journal = new Journal(dependencies, caller, {
       chat_id: "",
       call_id,
       turn_at: Date.parse(conversation.call?.created_at ?? ""),
     });
-    await new Triggers(means, caller, conversation, journal).onCallStart();
+    await new Triggers(dependencies, caller, conversation, journal).onCallStart();
     await journal.kept();
   }
 
-  return takeWork(means.bus, means.log, {
+  return takeWork(dependencies.bus, dependencies.log, {
     stream: CALL_STARTS_STREAM,
     name: "agents",
     subject: subjects.callEvent("*", "*", "call_start"),

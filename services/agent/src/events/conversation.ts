@@ -2,7 +2,7 @@ import { type Agent, type CallDetail, type Entry, missingVariables, type Variabl
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
 import { formatBytes, MiB } from "@toolyard/settings";
-import type { Means } from "../means.ts";
+import type { Dependencies } from "../dependencies.ts";
 
 /** With what one more request can add, a call still fits a gRPC message. */
 const MAX_CALL_BYTES = 16 * MiB;
@@ -17,12 +17,12 @@ export interface Conversation {
 }
 
 export async function openConversation(
-  means: Means,
+  dependencies: Dependencies,
   caller: Caller,
   { id, agent_id, call_id }: { id: string; agent_id?: string | undefined; call_id?: string | undefined },
 ): Promise<Conversation> {
   const call = call_id
-    ? await means.registry.conversations.GetConversation({ caller, agent: agent_id, id: call_id })
+    ? await dependencies.registry.conversations.GetConversation({ caller, agent: agent_id, id: call_id })
     : undefined;
   if (call && Buffer.byteLength(JSON.stringify(call)) > MAX_CALL_BYTES) {
     throw new ToolyardError("too_large", `The call holds more than ${formatBytes(MAX_CALL_BYTES)}. Start another.`, {
@@ -30,7 +30,7 @@ export async function openConversation(
     });
   }
   const tool = call?.agent_id ?? agent_id;
-  const agent = tool ? await means.agents.get({ workspace: caller.workspace, key_id: "", tool }) : undefined;
+  const agent = tool ? await dependencies.agents.get({ workspace: caller.workspace, key_id: "", tool }) : undefined;
   const variables = { ...agent?.template_defaults, ...call?.arguments };
   const missing = missingVariables(agent?.tool_refs ?? [], variables);
   if (missing.length > 0) {

@@ -10,7 +10,7 @@ import {
 } from "@toolyard/agents";
 import { SCHEMA_VERSION, subjects } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
-import type { Means } from "../means.ts";
+import type { Dependencies } from "../dependencies.ts";
 import { callTool } from "../steps/call-tool.ts";
 import type { Journal } from "../steps/journal.ts";
 import { overridesOf, resolveAttachment } from "../tools/toolbox.ts";
@@ -28,7 +28,7 @@ interface Happening {
  * so however many replicas and requests see an event, the queue lets one job run and gives them all its result.
  */
 export class Triggers {
-  readonly #means: Means;
+  readonly #dependencies: Dependencies;
   readonly #caller: Caller;
   readonly #conversation: Conversation;
   readonly #journal: Journal;
@@ -36,8 +36,8 @@ export class Triggers {
   readonly #earlier: Map<string, Step>;
   readonly #fired = new Set<string>();
 
-  constructor(means: Means, caller: Caller, conversation: Conversation, journal: Journal, messages: Message[] = []) {
-    this.#means = means;
+  constructor(dependencies: Dependencies, caller: Caller, conversation: Conversation, journal: Journal, messages: Message[] = []) {
+    this.#dependencies = dependencies;
     this.#caller = caller;
     this.#conversation = conversation;
     this.#journal = journal;
@@ -63,7 +63,7 @@ export class Triggers {
     const { event, source } = happening;
     const { call } = this.#conversation;
     if (call && !(source && this.#earlier.has(source.step.id))) {
-      this.#means.bus.publish(subjects.callEvent(this.#caller.workspace, call.id, event), {
+      this.#dependencies.bus.publish(subjects.callEvent(this.#caller.workspace, call.id, event), {
         v: SCHEMA_VERSION,
         event,
         call_id: call.id,
@@ -104,7 +104,7 @@ export class Triggers {
 
   /** It is not cancelled with the request, since it would not run again. */
   async #run(id: string, attachment: Attachment, happening: Happening): Promise<Step> {
-    const tool = await resolveAttachment(this.#means, this.#caller, attachment);
+    const tool = await resolveAttachment(this.#dependencies, this.#caller, attachment);
     const values =
       attachment.system?.arguments.map(({ name, source }) => [name, this.#valueOf(source, happening)]) ?? [];
     const given = {
@@ -119,7 +119,7 @@ export class Triggers {
       input: JSON.stringify(given),
     } as const;
     return this.#journal.step(heading, () =>
-      callTool(this.#means, this.#caller, tool, given, { id, may_repeat: true }),
+      callTool(this.#dependencies, this.#caller, tool, given, { id, may_repeat: true }),
     );
   }
 

@@ -2,12 +2,12 @@ import type { JsonObject } from "@toolyard/exact-json";
 import { type Job, newJob } from "@toolyard/jobs";
 import type { Caller, ResolvedTool } from "@toolyard/rpc";
 import { admit, toRunResult } from "@toolyard/tools";
-import type { Means } from "../means.ts";
+import type { Dependencies } from "../dependencies.ts";
 import type { StepOutcome } from "./journal.ts";
 
 /** The model reads the tool's result or its error, and never its log. */
 export async function callTool(
-  { jobs, admission }: Means,
+  { jobs, admission }: Dependencies,
   caller: Caller,
   tool: ResolvedTool,
   given: JsonObject,

@@ -2,7 +2,7 @@ import { clip, type Entry, type Step } from "@toolyard/agents";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
 import { randomHex } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
-import type { Means } from "../means.ts";
+import type { Dependencies } from "../dependencies.ts";
 
 export type StepOutcome = Pick<Step, "status" | "output"> &
   Partial<Pick<Step, "execution_id" | "files" | "removed_files">>;
@@ -16,7 +16,7 @@ interface Place {
 
 /** Times the steps of one request, tells of each as it starts and ends, and has the registry keep them. */
 export class Journal {
-  readonly #means: Means;
+  readonly #dependencies: Dependencies;
   readonly #caller: Caller;
   readonly #place: Place;
   readonly #onStep: (step: Step) => void;
@@ -24,8 +24,8 @@ export class Journal {
   #nextIndex: number;
 
   /** `firstIndex` leaves room for the messages that come before the steps. */
-  constructor(means: Means, caller: Caller, place: Place, firstIndex = 0, onStep: (step: Step) => void = () => {}) {
-    this.#means = means;
+  constructor(dependencies: Dependencies, caller: Caller, place: Place, firstIndex = 0, onStep: (step: Step) => void = () => {}) {
+    this.#dependencies = dependencies;
     this.#caller = caller;
     this.#place = place;
     this.#nextIndex = firstIndex;
@@ -46,7 +46,7 @@ export class Journal {
       duration_ms: 0,
     };
     const finish = (outcome: StepOutcome): Step => {
-      const output = clip(outcome.output, this.#means.settings.TOOLYARD_AGENT_FEEDBACK_LENGTH);
+      const output = clip(outcome.output, this.#dependencies.settings.TOOLYARD_AGENT_FEEDBACK_LENGTH);
       const step = {
         ...running,
         ...outcome,
@@ -87,7 +87,7 @@ export class Journal {
   /** The model goes on meanwhile. */
   #keep(entries: Omit<Entry, "turn_at">[]): void {
     const { turn_at, chat_id, call_id } = this.#place;
-    const write = this.#means.registry.conversations.AddEntries({
+    const write = this.#dependencies.registry.conversations.AddEntries({
       caller: this.#caller,
       chat_id,
       conversation_id: call_id,

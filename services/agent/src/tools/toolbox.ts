@@ -4,7 +4,7 @@ import type { JsonObject } from "@toolyard/exact-json";
 import type { Block } from "@toolyard/jobs";
 import type { Caller, ResolvedTool } from "@toolyard/rpc";
 import { type FunctionDefinition, functionName, toFunctionDefinition } from "@toolyard/tools";
-import type { Means } from "../means.ts";
+import type { Dependencies } from "../dependencies.ts";
 
 /** OpenAI's limit for functions. */
 export const MAX_TOOLS = 128;
@@ -15,7 +15,7 @@ export interface GivenTool {
 }
 
 export function resolveAttachment(
-  { tools }: Means,
+  { tools }: Dependencies,
   caller: Caller,
   { tool_id, version }: Attachment,
 ): Promise<ResolvedTool> {
@@ -31,7 +31,7 @@ export function overridesOf(attachment: Attachment | undefined, variables: Varia
 const BUILT_IN = ["python", "shell"];
 
 async function askedFor(
-  { tools, allTools }: Means,
+  { tools, allTools }: Dependencies,
   key: { workspace: string; key_id: string },
   names: ChatOrder["tools"],
 ): Promise<ResolvedTool[]> {
@@ -55,7 +55,7 @@ export class Toolbox {
   readonly #functions = new Map<string, GivenTool>();
 
   static async open(
-    means: Means,
+    dependencies: Dependencies,
     caller: Caller,
     attachments: Attachment[],
     names: ChatOrder["tools"],
@@ -63,10 +63,10 @@ export class Toolbox {
     const key = { workspace: caller.workspace, key_id: caller.id };
     const offered = attachments.filter(({ system }) => !system);
     const [defaults, asked, attached] = await Promise.all([
-      means.defaultTools.get(key),
-      askedFor(means, key, names),
+      dependencies.defaultTools.get(key),
+      askedFor(dependencies, key, names),
       Promise.all(
-        offered.map(async (attachment) => ({ attachment, tool: await resolveAttachment(means, caller, attachment) })),
+        offered.map(async (attachment) => ({ attachment, tool: await resolveAttachment(dependencies, caller, attachment) })),
       ),
     ]);
     // Naming a tool must not undo an attachment's version or overrides.

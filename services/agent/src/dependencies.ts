@@ -7,7 +7,7 @@ import type { Admission, ToolCache } from "@toolyard/tools";
 import type { AgentSettings } from "./settings.ts";
 
 /** What all chats of an agent service share. */
-export interface Means {
+export interface Dependencies {
   settings: AgentSettings;
   log: Logger;
   registry: RegistryClient;
@@ -18,7 +18,7 @@ export interface Means {
   tools: ToolCache<ResolvedTool>;
   containers: ToolCache<ContainerRecord>;
   defaultTools: ToolCache<{ tools: ResolvedTool[]; next: string }>;
-  allTools: Means["defaultTools"];
+  allTools: Dependencies["defaultTools"];
   /** The query's `tool` holds the agent's id or name. */
   agents: ToolCache<Agent>;
 }

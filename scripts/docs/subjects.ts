@@ -1,4 +1,4 @@
-import { callEventSchema } from "@toolyard/agents";
+import { conversationEventSchema } from "@toolyard/agents";
 import {
   addressesEventSchema,
   completedEventSchema,
@@ -15,7 +15,7 @@ export const messages = {
   Started: startedEventSchema,
   Output: outputEventSchema,
   Completed: completedEventSchema,
-  "Call event": callEventSchema,
+  "Call event": conversationEventSchema,
   Executor: executorEventSchema,
   Addresses: addressesEventSchema,
 };
@@ -41,8 +41,8 @@ export const publicSubjects = {
   ],
   completed: [subjects.event(...job, "completed"), linkTo("Completed"), "The job's result, once"],
   cancel: [subjects.cancel(...job), NONE, "Stops a running job. Cancel a queued one over HTTP or gRPC"],
-  callEvent: [
-    subjects.callEvent("<workspace>", "<call>", "<event>"),
+  conversationEvent: [
+    subjects.conversationEvent("<workspace>", "<call>", "<event>"),
     linkTo("Call event"),
     "Something has happened in [an agent's call](agents.md#call-events)",
   ],

@@ -40,7 +40,7 @@ test("each event fires exactly once, with two replicas, and the model reads the 
   await using agents = await startAgents(script, { replicas: 2 });
   await using servers = await connectToServers();
   const heard = [];
-  using _listening = servers.bus.subscribe(subjects.callEvent(author.workspace, "*", "*"), z.any(), (it) =>
+  using _listening = servers.bus.subscribe(subjects.conversationEvent(author.workspace, "*", "*"), z.any(), (it) =>
     heard.push(it),
   );
   await servers.bus.connection.flush();

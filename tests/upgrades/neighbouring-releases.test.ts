@@ -159,7 +159,9 @@ test("a job that needs a newer executor waits for one, and costs the older one n
   expect(pools.filter((name) => name.startsWith(pool))).toEqual([pool]);
 
   await older.stop();
-  const [second, last] = await Promise.all(inContainer.map(({ id }) => until(() => servers.results.find(owner.workspace, id))));
+  const [second, last] = await Promise.all(
+    inContainer.map(({ id }) => until(() => servers.results.find(owner.workspace, id))),
+  );
   expect(second).toMatchObject({ status: "succeeded", attempt: 1 });
   expect(last.transcript.output).toBe("first\nsecond\n");
 }, 180_000);

@@ -5,17 +5,17 @@ import { z } from "zod";
 
 const MAX_CHAIN = 32;
 
-export const callEventNameSchema = z.enum([
+export const conversationEventNameSchema = z.enum([
   "call_start",
   "first_user_message",
   "tool_succeeded",
   "tool_failed",
   "call_end",
 ]);
-export type CallEventName = z.output<typeof callEventNameSchema>;
+export type ConversationEventName = z.output<typeof conversationEventNameSchema>;
 
 const triggerSchema = z
-  .strictObject({ event: callEventNameSchema, source_attachment_id: z.string().max(64).nullish() })
+  .strictObject({ event: conversationEventNameSchema, source_attachment_id: z.string().max(64).nullish() })
   .refine(({ event }) => event !== "call_end", { path: ["event"], error: "a code tool cannot run on call_end" })
   .refine(({ event, source_attachment_id }) => event.startsWith("tool_") === !!source_attachment_id, {
     path: ["source_attachment_id"],

@@ -2,7 +2,7 @@
 import { producedFileSchema, richResultSchema } from "@toolyard/jobs";
 import { toolTypeSchema } from "@toolyard/tools";
 import { z } from "zod";
-import { messageSchema, stepSchema } from "./call.ts";
+import { messageSchema, stepSchema } from "./conversation.ts";
 
 /** These are passed on to the model server. */
 const samplingSchema = z

@@ -1,4 +1,4 @@
-/** `{{name}}` in an agent stands for one of a call's `arguments`. */
+/** `{{name}}` in an agent stands for one of a conversation's `arguments`. */
 import { mapStrings } from "@toolyard/exact-json";
 import { fillPlaceholders } from "@toolyard/jobs/json-bounds";
 import { z } from "zod";

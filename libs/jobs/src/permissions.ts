@@ -1,6 +1,6 @@
 /** Who may do what on the bus, in the terms of nats-server's configuration. */
 import type { JobOrigin } from "./job.ts";
-import { CALL_STARTS_STREAM, CLAIMS_STREAM, JOBS_STREAM, PROMPTS_STREAM, RESULTS_STREAM } from "./streams.ts";
+import { CLAIMS_STREAM, CONVERSATION_STARTS_STREAM, JOBS_STREAM, PROMPTS_STREAM, RESULTS_STREAM } from "./streams.ts";
 import { subjects } from "./subjects.ts";
 
 export const ACCOUNT = "TOOLYARD";
@@ -15,7 +15,7 @@ const anyQueuedJob = subjects.queuedJob(anyJob);
 const anyCancel = subjects.cancel("*", "*");
 const anyReplay = subjects.replay("*", "*");
 const anyEvent = subjects.event("*", "*", "*");
-const anyCallEvent = subjects.callEvent("*", "*", "*");
+const anyConversationEvent = subjects.conversationEvent("*", "*", "*");
 const anyResult = subjects.result("*", "*");
 const reading = (stream: string): string[] => [`$JS.API.STREAM.MSG.GET.${stream}`, `$JS.API.STREAM.INFO.${stream}`];
 const consuming = (stream: string): string[] => [
@@ -53,7 +53,7 @@ const rights: Record<string, { publish: string[]; subscribe: string[] }> = {
     subscribe: [...sendingJobs.subscribe, anyCancel],
   },
   agent: {
-    publish: [...sendingJobs.publish, anyCallEvent, ...consuming(CALL_STARTS_STREAM)],
+    publish: [...sendingJobs.publish, anyConversationEvent, ...consuming(CONVERSATION_STARTS_STREAM)],
     subscribe: [...sendingJobs.subscribe, subjects.changed("*")],
   },
   execution: {
@@ -94,7 +94,7 @@ export function servicesAccount(passwordOf: (user: string) => string): { users: 
         subscribe: { allow: [...subscribe, subjects.addressesWanted, `${inboxOf(user)}.>`] },
       },
     })),
-    exports: [{ service: anyJob }, { service: anyCancel }, { stream: anyEvent }, { stream: anyCallEvent }],
+    exports: [{ service: anyJob }, { service: anyCancel }, { stream: anyEvent }, { stream: anyConversationEvent }],
   };
 }
 
@@ -110,7 +110,7 @@ export function publisherAccount({ workspace, keyId }: Omit<JobOrigin, "pool">, 
       { service: from(subjects.job({ pool: "*", workspace, keyId })) },
       { service: from(subjects.cancel(workspace, "*")) },
       { stream: from(subjects.event(workspace, "*", "*")) },
-      { stream: from(subjects.callEvent(workspace, "*", "*")) },
+      { stream: from(subjects.conversationEvent(workspace, "*", "*")) },
     ],
   };
 }

@@ -16,7 +16,7 @@ import { subjects } from "./subjects.ts";
 
 export const JOBS_STREAM = "TOOLYARD_JOBS";
 export const PROMPTS_STREAM = "TOOLYARD_PROMPT_DRAFTS";
-export const CALL_STARTS_STREAM = "TOOLYARD_CALL_STARTS";
+export const CONVERSATION_STARTS_STREAM = "TOOLYARD_CALL_STARTS";
 export const CLAIMS_STREAM = "TOOLYARD_CLAIMS";
 export const RESULTS_STREAM = "TOOLYARD_RESULTS";
 
@@ -66,8 +66,8 @@ export async function ensureStreams(
       max_msgs: settings.TOOLYARD_MAX_QUEUED_JOBS,
     },
     {
-      name: CALL_STARTS_STREAM,
-      subjects: [subjects.callEvent("*", "*", "call_start")],
+      name: CONVERSATION_STARTS_STREAM,
+      subjects: [subjects.conversationEvent("*", "*", "call_start")],
       retention: RetentionPolicy.Workqueue,
       // One that makes way is not lost: the call's first chat runs what has not run.
       discard: DiscardPolicy.Old,

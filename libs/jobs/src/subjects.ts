@@ -32,8 +32,8 @@ export const subjects = {
   result: (workspace: string, jobId: string): string => `toolyard.results.${workspace}.${jobId}`,
   cancel: (workspace: string, jobId: string): string => `toolyard.cancel.${workspace}.${jobId}`,
   promptDraft: (workspace: string): string => `toolyard.prompt-drafts.${workspace}`,
-  callEvent: (workspace: string, callId: string, name: string): string =>
-    `toolyard.calls.${workspace}.${callId}.${name}`,
+  conversationEvent: (workspace: string, conversationId: string, name: string): string =>
+    `toolyard.calls.${workspace}.${conversationId}.${name}`,
   executor: (executorId: string): string => `toolyard.executors.${executorId}`,
   /** Asks every executor to announce itself now. */
   rollCall: "toolyard.roll-call",

@@ -6,14 +6,14 @@ import { registryContracts } from "./contracts/index.ts";
 import type { Peer, RpcServer } from "./server.ts";
 
 const token = (service: string): z.ZodString =>
-  z.string().min(16).describe(`The password of ${service}'s methods to the registry`);
+  z.string().min(16).describe(`The password of ${service}'s requests to the registry`);
 
 /** The registry has them all, and each service its own. */
 export const serviceTokenSettings = {
   TOOLYARD_GATEWAY_TOKEN: token("the gateway"),
   TOOLYARD_EXECUTION_TOKEN: token("an executor"),
   TOOLYARD_PROMPT_GENERATION_TOKEN: token("prompt generation"),
-  TOOLYARD_AGENT_TOKEN: token("the agent service").describe("The password of methods to and from the agent service"),
+  TOOLYARD_AGENT_TOKEN: token("the agent service").describe("The password of requests to and from the agent service"),
 };
 
 /** Only executors get the values of secrets, and they can change nothing but containers. */

@@ -1,17 +1,15 @@
 import type { Metadata, ServerUnaryCall } from "@grpc/grpc-js";
 import { type Tracing, tracing } from "@toolyard/telemetry";
 
-type Call<Arguments extends unknown[]> = (...given: Arguments) => Promise<unknown>;
+type Rpc<Arguments extends unknown[]> = (...given: Arguments) => Promise<unknown>;
 
 const attributes = { "rpc.system": "grpc" };
 
 /** Gives a client's method a span when it is called within a trace. Health checks and other chores have none. */
-export function tracedRpc<Arguments extends unknown[]>(path: string, rpc: Call<Arguments>): Call<Arguments> {
+export function tracedRpc<Arguments extends unknown[]>(path: string, rpc: Rpc<Arguments>): Rpc<Arguments> {
   if (!tracing) return rpc;
   return (...given) =>
-    tracing?.current
-      ? tracing.span(path.slice(1), { kind: "CLIENT", attributes }, () => rpc(...given))
-      : rpc(...given);
+    tracing?.current ? tracing.span(path.slice(1), { kind: "CLIENT", attributes }, () => rpc(...given)) : rpc(...given);
 }
 
 export function addTrace(tracing: Tracing, metadata: Metadata): void {

@@ -5,8 +5,8 @@ import type { Caller } from "@toolyard/rpc";
 import { buildTool } from "./builder/builder.ts";
 import type { Chat, Conclusion } from "./chat/chat.ts";
 import { takeTurns } from "./chat/turns.ts";
-import { openConversation } from "./events/conversation.ts";
 import type { Dependencies } from "./dependencies.ts";
+import { openConversation } from "./events/conversation.ts";
 import { Dialogue } from "./model/dialogue.ts";
 import { Journal } from "./steps/journal.ts";
 import { WorkingFiles } from "./steps/working-files.ts";
@@ -34,20 +34,20 @@ export async function answerChat(
   const signal = AbortSignal.any([clientLeft, timeIsUp.signal]);
 
   const conversation = await openConversation(dependencies, caller, order);
-  const { call, agent, entries } = conversation;
-  if (call?.ended_at)
+  const { record, agent, entries } = conversation;
+  if (record?.ended_at)
     throw new ToolyardError("invalid_request", "The call has ended. Start another.", { param: "call_id" });
-  // A call has its own past, so a client may send the whole conversation or only what is new.
+  // A kept conversation has its own past, so a client may send all of it or only what is new.
   if (entries.some(({ message }) => message)) {
     order.messages = order.messages.slice(order.messages.findLastIndex(({ role }) => role === "assistant") + 1);
   }
-  const containerId = order.container ?? call?.container;
+  const containerId = order.container ?? record?.container;
   const container = containerId
     ? await dependencies.containers.get({ workspace: caller.workspace, key_id: caller.id, tool: containerId })
     : undefined;
   if (container) requireRunning(container, order.pool);
   if (order.pool) dependencies.jobs.executorFor(caller.workspace, order.pool);
-  const place = { chat_id: order.id, call_id: call?.id ?? "", turn_at: Date.now() };
+  const place = { chat_id: order.id, call_id: record?.id ?? "", turn_at: Date.now() };
   const journal = new Journal(dependencies, caller, place, order.messages.length, (step) => send({ step }));
   const files = await WorkingFiles.open(registry, caller, order.files, container ? [] : entries);
   const dialogue = new Dialogue({ ...model, name: agent?.model ?? model.name }, order.sampling, signal);
@@ -68,7 +68,7 @@ export async function answerChat(
   };
   function keepMessages(said: string): void {
     const asked = order.messages.map((it) => (it === order.messages.at(-1) ? { ...it, files: order.files } : it));
-    if (call && !chat.isOpening) journal.keepMessages(asked, said);
+    if (record && !chat.isOpening) journal.keepMessages(asked, said);
   }
 
   try {

@@ -5,8 +5,8 @@ import { chatTls, connectToRegistry, RpcServer, serveChat } from "@toolyard/rpc"
 import { Store } from "@toolyard/store";
 import { containerCache, registryLookups, ToolCache } from "@toolyard/tools";
 import { answerChat } from "./answer.ts";
-import { takeCallStarts } from "./events/call-starts.ts";
 import type { Dependencies } from "./dependencies.ts";
+import { takeConversationStarts } from "./events/conversation-starts.ts";
 import type { AgentSettings } from "./settings.ts";
 import { MAX_TOOLS } from "./tools/toolbox.ts";
 
@@ -45,7 +45,7 @@ export async function startAgent(settings: AgentSettings, log: Logger): Promise<
       new ToolCache(bus, ({ workspace, tool = "" }) => agents.GetAgent({ workspace, agent: tool })),
     ),
   };
-  resources.use(await takeCallStarts(dependencies));
+  resources.use(await takeConversationStarts(dependencies));
 
   const peers = [{ token: settings.TOOLYARD_AGENT_TOKEN, methods: /^Chat$/ }];
   const server = resources.use(new RpcServer(peers, log, settings.TOOLYARD_AGENT_DRAIN_SECONDS));

@@ -5,12 +5,17 @@ import type { Logger } from "@toolyard/logging";
 import { TIMED_OUT, withoutPrompt } from "@toolyard/prompts";
 import type { RegistryClient } from "@toolyard/rpc";
 import { z } from "zod";
-import { Drafter, type Dependencies } from "./drafter.ts";
+import { type Dependencies, Drafter } from "./drafter.ts";
 
 const DRAFTS_AT_ONCE = 8;
 
 /** Works on drafts from the queue. Those that are under way when it stops go back to the queue. */
-export function takeDrafts(bus: Bus, registry: RegistryClient, log: Logger, dependencies: Dependencies): Promise<AsyncDisposable> {
+export function takeDrafts(
+  bus: Bus,
+  registry: RegistryClient,
+  log: Logger,
+  dependencies: Dependencies,
+): Promise<AsyncDisposable> {
   async function handle(message: JsMsg, stopping: AbortSignal): Promise<void> {
     const workspace = message.subject.split(".").at(-1) ?? "";
     const id = message.string();

@@ -4,7 +4,7 @@ import { RpcServer, registryPeers, registryTls, serveRegistry } from "@toolyard/
 import { Store } from "@toolyard/store";
 import { agentService } from "./agents/agent-service.ts";
 import { AgentStore } from "./agents/agent-store.ts";
-import { Calls } from "./agents/calls.ts";
+import { Conversations } from "./agents/conversations.ts";
 import { Audit } from "./audit/audit.ts";
 import { Outbox } from "./audit/outbox.ts";
 import { Containers } from "./containers/containers.ts";
@@ -68,7 +68,7 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const prompts = new PromptDrafts(database, bus, settings.TOOLYARD_PROMPT_DRAFT_SECONDS);
   const objects = new StoredObjects(database, store);
   const agents = new AgentStore(database);
-  const calls = new Calls(database, agents, bus);
+  const conversations = new Conversations(database, agents, bus);
   const files = new FileIndex(database, jobs.results, settings.TOOLYARD_RETENTION_DAYS);
   const containers = new Containers(database, { store, bus, outbox, keys, files }, settings.TOOLYARD_MAX_CONTAINERS);
   const registry = { agents, tools: new ToolStore(database), objects, vault, outbox, jobs, prompts, limits: settings };
@@ -90,7 +90,15 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   resources.use(relayPublishers(bus, log, (workspace, id) => findJob(sources, workspace, id)));
   resources.use(
     keepSweeping(
-      { ...registry, calls, containers, files, history, store, retentionDays: settings.TOOLYARD_RETENTION_DAYS },
+      {
+        ...registry,
+        conversations,
+        containers,
+        files,
+        history,
+        store,
+        retentionDays: settings.TOOLYARD_RETENTION_DAYS,
+      },
       log,
     ),
   );
@@ -98,7 +106,7 @@ export async function startRegistry(settings: RegistrySettings, log: Logger): Pr
   const server = resources.use(new RpcServer(registryPeers(settings), log));
   serveRegistry(server, {
     agents: reportingOutages(agentService(registry)),
-    conversations: reportingOutages(calls.service()),
+    conversations: reportingOutages(conversations.service()),
     containers: reportingOutages(containers.service()),
     files: reportingOutages(fileService(files, store, outbox, keys)),
     health: reportingOutages({

@@ -1,6 +1,6 @@
 import type { Logger } from "@toolyard/logging";
 import type { Store } from "@toolyard/store";
-import type { Calls } from "./agents/calls.ts";
+import type { Conversations } from "./agents/conversations.ts";
 import type { Containers } from "./containers/containers.ts";
 import type { FileIndex } from "./files/file-index.ts";
 import type { History } from "./history/history.ts";
@@ -8,7 +8,7 @@ import { RESTORABLE_MS } from "./tools/deletion.ts";
 import type { Registry } from "./tools/registry.ts";
 
 interface Swept extends Pick<Registry, "tools" | "objects" | "outbox"> {
-  calls: Calls;
+  conversations: Conversations;
   containers: Containers;
   files: FileIndex;
   history: History;
@@ -22,7 +22,7 @@ const OBJECT_GRACE_MS = 24 * HOUR_MS;
 
 /** Removes what has expired, at start and then every hour. Replicas may do so at the same time. */
 export function keepSweeping(
-  { tools, objects, outbox, calls, containers, files, history, store, retentionDays }: Swept,
+  { tools, objects, outbox, conversations, containers, files, history, store, retentionDays }: Swept,
   log: Logger,
 ): AsyncDisposable {
   async function sweep(): Promise<void> {
@@ -31,7 +31,7 @@ export function keepSweeping(
     await files.removeExpired(store);
     const oldest = Date.now() - retentionDays * 24 * HOUR_MS;
     await history.removeFinishedBefore(oldest, store);
-    await calls.removeIdleSince(new Date(oldest));
+    await conversations.removeIdleSince(new Date(oldest));
     await containers.removeExpiredBefore(oldest);
     await tools.purge(new Date(Date.now() - RESTORABLE_MS - HOUR_MS));
     const settled = new Date(Date.now() - OBJECT_GRACE_MS);

@@ -2,7 +2,7 @@ import {
   agentFieldsSchema,
   agentSchema,
   attachmentSchema,
-  callEventNameSchema,
+  conversationEventNameSchema,
   variablesSchema,
 } from "@toolyard/agents";
 import { z } from "zod";
@@ -11,7 +11,7 @@ import { named } from "../wire/from-schema.ts";
 import { caller, expected_revision, page } from "./fields.ts";
 
 named("Attachment", attachmentSchema);
-named("ConversationEvent", callEventNameSchema);
+named("ConversationEvent", conversationEventNameSchema);
 named("Variable", variablesSchema.valueType);
 const agent = named("Agent", agentSchema);
 const fields = named("AgentFields", agentFieldsSchema);

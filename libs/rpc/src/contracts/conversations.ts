@@ -1,11 +1,17 @@
-import { callDetailSchema, callSchema, entrySchema, newCallSchema, stepSchema } from "@toolyard/agents";
+import {
+  conversationDetailSchema,
+  conversationSchema,
+  entrySchema,
+  newConversationSchema,
+  stepSchema,
+} from "@toolyard/agents";
 import { z } from "zod";
 import { method } from "../contract.ts";
 import { named } from "../wire/from-schema.ts";
 import { caller, emptyByDefault, page } from "./fields.ts";
 
-named("ConversationStatus", callSchema.shape.status);
-const conversation = named("Conversation", callSchema);
+named("ConversationStatus", conversationSchema.shape.status);
+const conversation = named("Conversation", conversationSchema);
 const step = named("Step", stepSchema);
 
 /** If an agent's id or name is given, the conversation must be with that agent. */
@@ -18,9 +24,9 @@ const byId = { caller, agent: emptyByDefault, id: z.string() };
 export const conversations = {
   name: "toolyard.registry.v1.ConversationService",
   methods: {
-    StartConversation: method({ caller, agent: z.string(), ...newCallSchema.shape }, conversation),
+    StartConversation: method({ caller, agent: z.string(), ...newConversationSchema.shape }, conversation),
     ListConversations: method({ caller, agent: z.string(), ...page }, { conversations: z.array(conversation) }),
-    GetConversation: method(byId, callDetailSchema),
+    GetConversation: method(byId, conversationDetailSchema),
     EndConversation: method(byId, conversation),
     /** An entry whose id is there already is left as it is. A chat outside any conversation gives an empty id. */
     AddEntries: method(

@@ -1,8 +1,8 @@
 import type { BuiltTool, ChatEnding, ChatOrder } from "@toolyard/agents";
 import type { ContainerRecord, RichResult } from "@toolyard/jobs";
 import type { Caller } from "@toolyard/rpc";
-import type { Conversation } from "../events/conversation.ts";
 import type { Dependencies } from "../dependencies.ts";
+import type { Conversation } from "../events/conversation.ts";
 import type { Dialogue } from "../model/dialogue.ts";
 import type { Journal } from "../steps/journal.ts";
 import type { WorkingFiles } from "../steps/working-files.ts";
@@ -18,7 +18,7 @@ export interface Chat {
   results: RichResult[];
   /** The Tool Builder's draft, as far as it has got. */
   built?: BuiltTool;
-  /** Until a call's opening events have run, no message is kept, or the next request would skip them. */
+  /** Until a conversation's opening events have run, no message is kept, or the next request would skip them. */
   isOpening?: boolean;
   journal: Journal;
   files: WorkingFiles;

@@ -19,7 +19,12 @@ export async function runBlocks(
     timeout_seconds,
     total_timeout_seconds,
   });
-  const { origin } = await admit(dependencies.admission, { caller, job, isWrittenForCaller: true, preferredPool: order.pool });
+  const { origin } = await admit(dependencies.admission, {
+    caller,
+    job,
+    isWrittenForCaller: true,
+    preferredPool: order.pool,
+  });
   const result = await dependencies.jobs.run(origin, job, { signal });
   throwIfUnfinished(result);
   files?.applyChanges(result);

@@ -24,7 +24,7 @@ export async function takeTurns(chat: Chat): Promise<Conclusion> {
   const triggers = new Triggers(dependencies, caller, conversation, chat.journal, [...past, ...order.messages]);
   chat.isOpening = true;
   const opening =
-    past.length === 0 ? [...(await triggers.onCallStart()), ...(await triggers.onFirstUserMessage())] : [];
+    past.length === 0 ? [...(await triggers.onConversationStart()), ...(await triggers.onFirstUserMessage())] : [];
   chat.isOpening = false;
 
   dialogue.add("system", systemPrompt(chat, toolbox));
@@ -36,7 +36,10 @@ export async function takeTurns(chat: Chat): Promise<Conclusion> {
   for (const { role, content } of order.messages) dialogue.add(role, content);
 
   const { definitions } = toolbox;
-  const maxTurns = Math.min(order.max_turns ?? Number.POSITIVE_INFINITY, dependencies.settings.TOOLYARD_AGENT_MAX_TURNS);
+  const maxTurns = Math.min(
+    order.max_turns ?? Number.POSITIVE_INFINITY,
+    dependencies.settings.TOOLYARD_AGENT_MAX_TURNS,
+  );
   for (let turn = 0; turn < maxTurns; turn++) {
     const prose = new Prose(chat.say);
     const { text, calls, finish_reason } = await dialogue.ask(definitions, (piece) => prose.write(piece));
@@ -62,7 +65,11 @@ async function takeCall(chat: Chat, toolbox: Toolbox, triggers: Triggers, call: 
       const given = toolbox.function(call.name);
       called = given;
       const values = { ...readArguments(call.arguments), ...overridesOf(given.attachment, conversation.variables) };
-      return callTool(dependencies, caller, given.tool, values, { request_id: order.request_id, pool: order.pool, signal });
+      return callTool(dependencies, caller, given.tool, values, {
+        request_id: order.request_id,
+        pool: order.pool,
+        signal,
+      });
     },
     signal,
   );

@@ -1,18 +1,18 @@
-import { type Agent, type CallDetail, type Entry, missingVariables, type Variables } from "@toolyard/agents";
+import { type Agent, type ConversationDetail, type Entry, missingVariables, type Variables } from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import type { Caller } from "@toolyard/rpc";
 import { formatBytes, MiB } from "@toolyard/settings";
 import type { Dependencies } from "../dependencies.ts";
 
-/** With what one more request can add, a call still fits a gRPC message. */
-const MAX_CALL_BYTES = 16 * MiB;
+/** With what one more request can add, a conversation still fits a gRPC message. */
+const MAX_CONVERSATION_BYTES = 16 * MiB;
 
-/** A call, or a request without one, which is a call of its own. */
+/** A chat that names no kept conversation has no record, and is a conversation of its own. */
 export interface Conversation {
   id: string;
   agent: Agent | undefined;
   variables: Variables;
-  call: CallDetail | undefined;
+  record: ConversationDetail | undefined;
   entries: Entry[];
 }
 
@@ -21,17 +21,21 @@ export async function openConversation(
   caller: Caller,
   { id, agent_id, call_id }: { id: string; agent_id?: string | undefined; call_id?: string | undefined },
 ): Promise<Conversation> {
-  const call = call_id
+  const record = call_id
     ? await dependencies.registry.conversations.GetConversation({ caller, agent: agent_id, id: call_id })
     : undefined;
-  if (call && Buffer.byteLength(JSON.stringify(call)) > MAX_CALL_BYTES) {
-    throw new ToolyardError("too_large", `The call holds more than ${formatBytes(MAX_CALL_BYTES)}. Start another.`, {
-      param: "call_id",
-    });
+  if (record && Buffer.byteLength(JSON.stringify(record)) > MAX_CONVERSATION_BYTES) {
+    throw new ToolyardError(
+      "too_large",
+      `The call holds more than ${formatBytes(MAX_CONVERSATION_BYTES)}. Start another.`,
+      {
+        param: "call_id",
+      },
+    );
   }
-  const tool = call?.agent_id ?? agent_id;
+  const tool = record?.agent_id ?? agent_id;
   const agent = tool ? await dependencies.agents.get({ workspace: caller.workspace, key_id: "", tool }) : undefined;
-  const variables = { ...agent?.template_defaults, ...call?.arguments };
+  const variables = { ...agent?.template_defaults, ...record?.arguments };
   const missing = missingVariables(agent?.tool_refs ?? [], variables);
   if (missing.length > 0) {
     throw new ToolyardError(
@@ -40,5 +44,5 @@ export async function openConversation(
       { param: "call_id" },
     );
   }
-  return { id: call?.id ?? id, agent, variables, call, entries: call?.entries ?? [] };
+  return { id: record?.id ?? id, agent, variables, record, entries: record?.entries ?? [] };
 }

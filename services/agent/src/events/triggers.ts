@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import {
   type Attachment,
-  type CallEvent,
-  type CallEventName,
+  type ConversationEvent,
+  type ConversationEventName,
   fillVariables,
   type Message,
   type Step,
@@ -17,14 +17,14 @@ import { overridesOf, resolveAttachment } from "../tools/toolbox.ts";
 import type { Conversation } from "./conversation.ts";
 
 interface Happening {
-  event: CallEventName;
-  /** What began the chain: an event of the call, or a step of the model's. Each trigger fires once for it. */
+  event: ConversationEventName;
+  /** What began the chain: an event of the conversation, or a step of the model's. Each trigger fires once for it. */
   root: string;
   source?: { attachment_id: string; step: Step };
 }
 
 /**
- * Runs the tools that wait for a call's events. A run's job id is made from the call, the trigger and its cause,
+ * Runs the tools that wait for a conversation's events. A run's job id is made from the conversation, the trigger and its cause,
  * so however many replicas and requests see an event, the queue lets one job run and gives them all its result.
  */
 export class Triggers {
@@ -36,7 +36,13 @@ export class Triggers {
   readonly #earlier: Map<string, Step>;
   readonly #fired = new Set<string>();
 
-  constructor(dependencies: Dependencies, caller: Caller, conversation: Conversation, journal: Journal, messages: Message[] = []) {
+  constructor(
+    dependencies: Dependencies,
+    caller: Caller,
+    conversation: Conversation,
+    journal: Journal,
+    messages: Message[] = [],
+  ) {
     this.#dependencies = dependencies;
     this.#caller = caller;
     this.#conversation = conversation;
@@ -45,8 +51,8 @@ export class Triggers {
     this.#earlier = new Map(conversation.entries.flatMap(({ step }) => (step ? [[step.id, step]] : [])));
   }
 
-  /** Each of these gives the steps that the call did not hold yet. */
-  onCallStart(): Promise<Step[]> {
+  /** Each of these gives the steps that the conversation did not hold yet. */
+  onConversationStart(): Promise<Step[]> {
     return this.#fire({ event: "call_start", root: "call_start" });
   }
 
@@ -61,17 +67,17 @@ export class Triggers {
 
   #announced(happening: Happening): Promise<Step[]> {
     const { event, source } = happening;
-    const { call } = this.#conversation;
-    if (call && !(source && this.#earlier.has(source.step.id))) {
-      this.#dependencies.bus.publish(subjects.callEvent(this.#caller.workspace, call.id, event), {
+    const { record } = this.#conversation;
+    if (record && !(source && this.#earlier.has(source.step.id))) {
+      this.#dependencies.bus.publish(subjects.conversationEvent(this.#caller.workspace, record.id, event), {
         v: SCHEMA_VERSION,
         event,
-        call_id: call.id,
-        agent_id: call.agent_id,
+        call_id: record.id,
+        agent_id: record.agent_id,
         key_id: this.#caller.id,
         source_attachment_id: source?.attachment_id,
         execution_id: source?.step.execution_id,
-      } satisfies CallEvent);
+      } satisfies ConversationEvent);
     }
     return this.#fire(happening);
   }
@@ -125,7 +131,7 @@ export class Triggers {
 
   #valueOf(source: SystemArgument["source"], happening: Happening): unknown {
     const { id, agent, variables } = this.#conversation;
-    // Whoever runs it, a tool that waits for the start sees a call without messages.
+    // Whoever runs it, a tool that waits for the start sees a conversation without messages.
     const messages = happening.root === "call_start" ? [] : this.#messages;
     if (source.type === "constant") return source.value;
     if (source.type === "template") return fillVariables(source.template, variables);

@@ -24,7 +24,13 @@ export class Journal {
   #nextIndex: number;
 
   /** `firstIndex` leaves room for the messages that come before the steps. */
-  constructor(dependencies: Dependencies, caller: Caller, place: Place, firstIndex = 0, onStep: (step: Step) => void = () => {}) {
+  constructor(
+    dependencies: Dependencies,
+    caller: Caller,
+    place: Place,
+    firstIndex = 0,
+    onStep: (step: Step) => void = () => {},
+  ) {
     this.#dependencies = dependencies;
     this.#caller = caller;
     this.#place = place;

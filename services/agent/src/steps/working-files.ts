@@ -15,7 +15,7 @@ export class WorkingFiles {
   readonly #uploadedNames = new Set<string>();
   readonly #produced = new Map<string, ProducedFile>();
 
-  /** Those of a call's earlier turns may have been deleted since. Those that the request names must be there. */
+  /** Those of a conversation's earlier turns may have been deleted since. Those that the request names must be there. */
   static async open(
     { files }: RegistryClient,
     { workspace, id: key_id }: Caller,

@@ -66,7 +66,10 @@ export class Toolbox {
       dependencies.defaultTools.get(key),
       askedFor(dependencies, key, names),
       Promise.all(
-        offered.map(async (attachment) => ({ attachment, tool: await resolveAttachment(dependencies, caller, attachment) })),
+        offered.map(async (attachment) => ({
+          attachment,
+          tool: await resolveAttachment(dependencies, caller, attachment),
+        })),
       ),
     ]);
     // Naming a tool must not undo an attachment's version or overrides.

@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Consumer } from "@nats-io/jetstream";
-import { JOB_VERSIONS, JOBS_STREAM, openDurable, poolConsumer, queueName, subjects, versionOfJobSubject } from "@toolyard/jobs";
+import {
+  JOB_VERSIONS,
+  JOBS_STREAM,
+  openDurable,
+  poolConsumer,
+  queueName,
+  subjects,
+  versionOfJobSubject,
+} from "@toolyard/jobs";
 import { tracing } from "@toolyard/telemetry";
 import { Delivery, type DeliveryDependencies } from "./delivery.ts";
 import { takeHandovers } from "./handover.ts";

@@ -1,4 +1,4 @@
-import { callDetailSchema, callSchema, newCallSchema } from "@toolyard/agents";
+import { conversationDetailSchema, conversationSchema, newConversationSchema } from "@toolyard/agents";
 import { requireRunning } from "@toolyard/jobs";
 import { z } from "zod";
 import type { Gateway } from "../gateway.ts";
@@ -6,21 +6,21 @@ import type { App } from "../http/app.ts";
 import { offsetPageSchema } from "../http/pages.ts";
 import { AGENTS, agentParams } from "./agent-routes.ts";
 
-const CALLS = `${AGENTS}/:id/calls`;
+const CONVERSATIONS = `${AGENTS}/:id/calls`;
 const config = { access: ["chat"] } as const;
 const params = agentParams.extend({ call_id: z.string().max(64) });
 
 export function conversationRoutes(app: App, { registry: { conversations }, containers }: Gateway): void {
   app.post(
-    CALLS,
+    CONVERSATIONS,
     {
       config,
       schema: {
         operationId: "startCall",
         summary: "Start a conversation",
         params: agentParams,
-        body: newCallSchema.nullish(),
-        response: { 201: callSchema },
+        body: newConversationSchema.nullish(),
+        response: { 201: conversationSchema },
       },
     },
     async ({ caller, params, body }, reply) => {
@@ -31,7 +31,7 @@ export function conversationRoutes(app: App, { registry: { conversations }, cont
   );
 
   app.get(
-    CALLS,
+    CONVERSATIONS,
     {
       config,
       schema: {
@@ -39,7 +39,7 @@ export function conversationRoutes(app: App, { registry: { conversations }, cont
         summary: "List your calls with an agent, newest first",
         params: agentParams,
         querystring: offsetPageSchema,
-        response: { 200: z.array(callSchema) },
+        response: { 200: z.array(conversationSchema) },
       },
     },
     async ({ caller, params, query }) =>
@@ -47,24 +47,24 @@ export function conversationRoutes(app: App, { registry: { conversations }, cont
   );
 
   app.get(
-    `${CALLS}/:call_id`,
+    `${CONVERSATIONS}/:call_id`,
     {
       config,
       schema: {
         operationId: "getCall",
         summary: "Read a call's messages and steps",
         params,
-        response: { 200: callDetailSchema },
+        response: { 200: conversationDetailSchema },
       },
     },
     ({ caller, params: { id, call_id } }) => conversations.GetConversation({ caller, agent: id, id: call_id }),
   );
 
   app.post(
-    `${CALLS}/:call_id/end`,
+    `${CONVERSATIONS}/:call_id/end`,
     {
       config,
-      schema: { operationId: "endCall", summary: "End a conversation", params, response: { 200: callSchema } },
+      schema: { operationId: "endCall", summary: "End a conversation", params, response: { 200: conversationSchema } },
     },
     ({ caller, params: { id, call_id } }) => conversations.EndConversation({ caller, agent: id, id: call_id }),
   );

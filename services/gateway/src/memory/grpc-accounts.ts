@@ -1,4 +1,4 @@
-/** Checks a gRPC call's key, and counts the call against the gateway's budgets, before its message is read. */
+/** Checks an RPC's key, and counts the RPC against the gateway's budgets, before its message is read. */
 import {
   type Metadata,
   ServerInterceptingCall,
@@ -14,8 +14,8 @@ import { type Account, type RequestMemory, STALL_MS, UNCOUNTED_BYTES } from "./r
 /** gRPC does not tell how far a message has come, so a slow line gets longer than over HTTP. */
 const TRANSFER_MS = 4 * STALL_MS;
 
-/** The library offers no way to lower one call's limit, or to drop what it has yet to send. */
-interface CallInternals {
+/** The library offers no way to lower one RPC's limit, or to drop what it has yet to send. */
+interface RpcInternals {
   maxReceiveMessageSize: number;
   decoder: { maxReadMessageLength: number };
   stream: { destroy(): void };
@@ -29,7 +29,7 @@ export interface AdmittedCall {
 }
 
 interface Admission {
-  /** Calls of other services, such as health, need no key. */
+  /** RPCs of other services, such as health, need no key. */
   service: string;
   authenticate(metadata: Metadata): Promise<Caller>;
   explain(thrown: unknown): StatusObject;
@@ -39,11 +39,11 @@ export function admitCalls(
   { memory, settings }: { memory: RequestMemory; settings: GatewaySettings },
   admission: Admission,
 ): ServerInterceptor {
-  return ({ path }, call) => {
-    if (!path.startsWith(`/${admission.service}/`)) return withSmallMessages(call);
+  return ({ path }, rpc) => {
+    if (!path.startsWith(`/${admission.service}/`)) return withSmallMessages(rpc);
     const ended = new AbortController();
     const resources = new DisposableStack();
-    const refuse = (thrown: unknown): void => call.sendStatus(admission.explain(thrown));
+    const refuse = (thrown: unknown): void => rpc.sendStatus(admission.explain(thrown));
     let admitted: Omit<AdmittedCall, "message">;
     let arriving: Disposable | undefined;
     let transferTimer: NodeJS.Timeout | undefined;
@@ -52,7 +52,7 @@ export function admitCalls(
     function cutOffIfStalled(): void {
       if (ended.signal.aborted) return;
       transferTimer = setInterval(() => {
-        if (admitted.account.isInTheWay()) (call as unknown as CallInternals).stream.destroy();
+        if (admitted.account.isInTheWay()) (rpc as unknown as RpcInternals).stream.destroy();
       }, TRANSFER_MS);
     }
 
@@ -69,7 +69,7 @@ export function admitCalls(
       return { ...admitted, message };
     }
 
-    const intercepted = new ServerInterceptingCall(call, {
+    const intercepted = new ServerInterceptingCall(rpc, {
       start: (start) =>
         start({
           onReceiveMetadata: (metadata, next) => void admit(metadata).then(() => next(metadata), refuse),
@@ -79,7 +79,7 @@ export function admitCalls(
               .finally(() => arriving?.[Symbol.dispose]())
               .then(next, refuse);
           },
-          // The library calls this at the end of every call, once the answer has been sent.
+          // The library calls this at the end of every RPC, once the answer has been sent.
           onCancel() {
             ended.abort(LEFT);
             resources.dispose();
@@ -88,7 +88,7 @@ export function admitCalls(
     });
     intercepted.sendMessage = (message, onSent) => {
       cutOffIfStalled();
-      call.sendMessage(message, () => {
+      rpc.sendMessage(message, () => {
         clearInterval(transferTimer);
         onSent();
       });
@@ -99,10 +99,10 @@ export function admitCalls(
 
 const LEFT = new ToolyardError("conflict", "The client has left.");
 
-/** Anyone may make these calls. No budget counts them, so their messages must be small. */
-function withSmallMessages(call: ServerInterceptingCallInterface): ServerInterceptingCall {
-  const inner = call as unknown as CallInternals;
+/** Anyone may make these RPCs. No budget counts them, so their messages must be small. */
+function withSmallMessages(rpc: ServerInterceptingCallInterface): ServerInterceptingCall {
+  const inner = rpc as unknown as RpcInternals;
   inner.maxReceiveMessageSize = UNCOUNTED_BYTES;
   inner.decoder.maxReadMessageLength = UNCOUNTED_BYTES;
-  return new ServerInterceptingCall(call);
+  return new ServerInterceptingCall(rpc);
 }

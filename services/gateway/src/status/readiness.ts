@@ -9,7 +9,7 @@ const SILENCE = "The registry, its database or the job queue does not answer.";
 /** Whether a job can run, for the health checks of HTTP and gRPC. */
 export class Readiness {
   readonly #gateway: Gateway;
-  /** Health checks need no key, so however many ask, only one call to the registry is under way. */
+  /** Health checks need no key, so however many ask, only one request to the registry is under way. */
   #ping: Promise<string | undefined> | undefined;
 
   constructor(gateway: Gateway) {

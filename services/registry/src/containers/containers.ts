@@ -129,7 +129,7 @@ export class Containers {
         throw new ToolyardError("unavailable", "The container has gone to another executor.");
       }
       const { job_id, only_id, work, seen_revision = container.revision } = changes;
-      // A call that its executor has given up on can still arrive, before or after the next job's.
+      // A request that its executor has given up on can still arrive, before or after the next job's.
       if (work && work.revision !== (container.work?.revision ?? 0))
         throw new ToolyardError("unavailable", "Another job has changed the container meanwhile.");
       if (only_id && !container.entries.some((it) => it.id === only_id))

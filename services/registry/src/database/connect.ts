@@ -11,7 +11,7 @@ export const databaseSettings = {
   TOOLYARD_MONGO_DATABASE: z.string().default("toolyard").describe("The MongoDB database"),
 };
 
-/** Less than a gRPC call's deadline, so that the caller learns what is down. */
+/** Less than an RPC's deadline, so that the caller learns what is down. */
 const SERVER_WAIT_MS = 5000;
 
 export async function connectToMongo(settings: SettingsOf<typeof databaseSettings>): Promise<MongoClient> {
@@ -29,7 +29,7 @@ export async function connectToMongo(settings: SettingsOf<typeof databaseSetting
   }
 }
 
-/** Makes a service's calls fail as `unavailable`, which is worth retrying, while MongoDB is down. */
+/** Makes a service's methods fail as `unavailable`, which is worth retrying, while MongoDB is down. */
 export function reportingOutages<Handlers extends Record<string, (request: never) => Promise<unknown>>>(
   handlers: Handlers,
 ): Handlers {
@@ -37,9 +37,9 @@ export function reportingOutages<Handlers extends Record<string, (request: never
     if (!(cause instanceof MongoNetworkError || cause instanceof MongoServerSelectionError)) throw cause;
     throw new ToolyardError("unavailable", "The database cannot be reached.", { cause, retryAfterSeconds: 2 });
   };
-  const calls = Object.entries(handlers).map(([name, call]) => [
+  const methods = Object.entries(handlers).map(([name, handler]) => [
     name,
-    (request: never) => call(request).catch(explain),
+    (request: never) => handler(request).catch(explain),
   ]);
-  return Object.fromEntries(calls);
+  return Object.fromEntries(methods);
 }

@@ -1,7 +1,7 @@
 import type { ConsumerInfo } from "@nats-io/jetstream";
 import {
   type Bus,
-  CALL_STARTS_STREAM,
+  CONVERSATION_STARTS_STREAM,
   JOBS_STREAM,
   PROMPTS_STREAM,
   RESULTS_STREAM,
@@ -16,7 +16,7 @@ import { queuedJobs } from "./queue-feed.ts";
  */
 export async function recoverConsumers(bus: Bus, results: Results, log: Logger): Promise<void> {
   const { streams, consumers } = bus.manager;
-  for (const stream of [JOBS_STREAM, RESULTS_STREAM, PROMPTS_STREAM, CALL_STARTS_STREAM]) {
+  for (const stream of [JOBS_STREAM, RESULTS_STREAM, PROMPTS_STREAM, CONVERSATION_STARTS_STREAM]) {
     const all = await Array.fromAsync(consumers.list(stream));
     const { last_seq } = (await streams.info(stream)).state;
     for (const consumer of all) {

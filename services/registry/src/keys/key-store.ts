@@ -120,7 +120,7 @@ export class KeyStore {
 
   /**
    * A key that sees only its own jobs sees only what its owner's keys have made. The owner counts, as it does for
-   * calls, so that a key's successor finds the files of a conversation that it continues.
+   * conversations, so that a key's successor finds the files of a conversation that it continues.
    */
   async visibleTo({ workspace, key_id }: { workspace: string; key_id: string }): Promise<Visible> {
     const key = await this.#keys.findOne({ _id: key_id, workspace });

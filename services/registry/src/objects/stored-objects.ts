@@ -91,7 +91,7 @@ export class StoredObjects {
       await this.#objects.updateOne(available, { $set: { ...fields, used_at: new Date() } }, { upsert: true });
     } catch (error) {
       if (!isDuplicateKey(error)) throw error;
-      // Another call has just claimed it, or the sweep has.
+      // Another request has just claimed it, or the sweep has.
       if (triesLeft > 0) return this.#claim(key, fields, triesLeft - 1);
       throw new ToolyardError("unavailable", "The same code is being cleared away just now.", { retryAfterSeconds: 1 });
     }

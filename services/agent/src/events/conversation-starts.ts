@@ -1,19 +1,19 @@
-import { callEventSchema } from "@toolyard/agents";
+import { conversationEventSchema } from "@toolyard/agents";
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
-import { CALL_STARTS_STREAM, jobOfSubject, subjects, takeWork } from "@toolyard/jobs";
+import { CONVERSATION_STARTS_STREAM, jobOfSubject, subjects, takeWork } from "@toolyard/jobs";
 import type { Dependencies } from "../dependencies.ts";
 import { Journal } from "../steps/journal.ts";
 import { openConversation } from "./conversation.ts";
 import { Triggers } from "./triggers.ts";
 
 const AT_ONCE = 64;
-/** After these, the call's first chat runs what is left. */
+/** After these, the conversation's first chat runs what is left. */
 const MAX_TRIES = 60;
 
-const startSchema = callEventSchema.pick({ call_id: true, key_id: true });
+const startSchema = conversationEventSchema.pick({ call_id: true, key_id: true });
 
-/** Runs the tools that wait for `call_start` as soon as a call starts, so that they are done by its first message. */
-export function takeCallStarts(dependencies: Dependencies): Promise<AsyncDisposable> {
+/** Runs the tools that wait for `call_start` as soon as a conversation starts, so that they are done by its first message. */
+export function takeConversationStarts(dependencies: Dependencies): Promise<AsyncDisposable> {
   async function start(workspace: string, event: unknown): Promise<void> {
     const { call_id, key_id } = startSchema.parse(event);
     const caller = await dependencies.registry.toolRuns.FindCaller({ workspace, key_id });
@@ -21,16 +21,16 @@ export function takeCallStarts(dependencies: Dependencies): Promise<AsyncDisposa
     const journal = new Journal(dependencies, caller, {
       chat_id: "",
       call_id,
-      turn_at: Date.parse(conversation.call?.created_at ?? ""),
+      turn_at: Date.parse(conversation.record?.created_at ?? ""),
     });
-    await new Triggers(dependencies, caller, conversation, journal).onCallStart();
+    await new Triggers(dependencies, caller, conversation, journal).onConversationStart();
     await journal.kept();
   }
 
   return takeWork(dependencies.bus, dependencies.log, {
-    stream: CALL_STARTS_STREAM,
+    stream: CONVERSATION_STARTS_STREAM,
     name: "agents",
-    subject: subjects.callEvent("*", "*", "call_start"),
+    subject: subjects.conversationEvent("*", "*", "call_start"),
     task: "start call",
     atOnce: AT_ONCE,
     handle: (message) =>

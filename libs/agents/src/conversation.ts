@@ -1,13 +1,13 @@
-/** A call is a conversation with an agent that Toolyard keeps. */
+/** A conversation with an agent that Toolyard keeps. The public API has SLNG's word for it, "call". */
 import { producedFileSchema, tokenSchema, versionSchema } from "@toolyard/jobs";
 import { z } from "zod";
-import { callEventNameSchema } from "./attachment.ts";
+import { conversationEventNameSchema } from "./attachment.ts";
 import { variablesSchema } from "./variables.ts";
 
 export const stepSchema = z.object({
   id: z.string(),
   type: z.enum(["code", "call", "build", "test", "prompt"]).describe("The last three are the Tool Builder's"),
-  event: callEventNameSchema.optional().describe("What made a tool run that the model did not call"),
+  event: conversationEventNameSchema.optional().describe("What made a tool run that the model did not call"),
   tool: z.string().nullable(),
   input: z.string().describe("The code, or the arguments as JSON"),
   status: z.enum(["running", "succeeded", "failed", "timed_out"]),
@@ -32,14 +32,14 @@ export const entrySchema = z.object({
 });
 export type Entry = z.output<typeof entrySchema>;
 
-export const newCallSchema = z.object({
+export const newConversationSchema = z.object({
   arguments: variablesSchema.default({}).describe("Values for `{{name}}` in the agent's prompt and tools' arguments"),
   container: tokenSchema.optional().describe("Where the call's code runs, unless a chat names another"),
 });
 
-export type NewCall = z.output<typeof newCallSchema>;
+export type NewConversation = z.output<typeof newConversationSchema>;
 
-export const callSchema = z.object({
+export const conversationSchema = z.object({
   id: z.string(),
   call_id: z.string().describe("The same as `id`, for SLNG's clients"),
   agent_id: z.string(),
@@ -50,14 +50,14 @@ export const callSchema = z.object({
   created_at: z.iso.datetime(),
   ended_at: z.iso.datetime().nullable(),
 });
-export type Call = z.output<typeof callSchema>;
+export type ConversationRecord = z.output<typeof conversationSchema>;
 
-export const callDetailSchema = callSchema.extend({ entries: z.array(entrySchema) });
-export type CallDetail = z.output<typeof callDetailSchema>;
+export const conversationDetailSchema = conversationSchema.extend({ entries: z.array(entrySchema) });
+export type ConversationDetail = z.output<typeof conversationDetailSchema>;
 
-export const callEventSchema = z.object({
+export const conversationEventSchema = z.object({
   v: versionSchema,
-  event: callEventNameSchema.describe("What has happened"),
+  event: conversationEventNameSchema.describe("What has happened"),
   call_id: z.string().describe("The call's id"),
   agent_id: z.string().describe("The call's agent"),
   key_id: z
@@ -66,4 +66,4 @@ export const callEventSchema = z.object({
   source_attachment_id: z.string().optional().describe("The attachment whose tool succeeded or failed"),
   execution_id: z.string().nullish().describe("The run that succeeded or failed"),
 });
-export type CallEvent = z.output<typeof callEventSchema>;
+export type ConversationEvent = z.output<typeof conversationEventSchema>;

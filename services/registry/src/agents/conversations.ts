@@ -1,5 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { type Call, type CallEvent, type Entry, missingVariables, type NewCall } from "@toolyard/agents";
+import {
+  type ConversationEvent,
+  type ConversationRecord,
+  type Entry,
+  missingVariables,
+  type NewConversation,
+} from "@toolyard/agents";
 import { ToolyardError } from "@toolyard/errors";
 import { type Bus, SCHEMA_VERSION, subjects, withTrace } from "@toolyard/jobs";
 import { type Caller, isAdmin, type RegistryHandlers } from "@toolyard/rpc";
@@ -7,7 +13,7 @@ import type { Collection, Db } from "mongodb";
 import { insertMissing, scopedId } from "../database/documents.ts";
 import { type AgentStore, toAgent } from "./agent-store.ts";
 
-interface CallDocument {
+interface ConversationDocument {
   _id: string;
   workspace: string;
   owner: string;
@@ -34,7 +40,15 @@ const visibleTo = (caller: Caller): { workspace: string; owner?: string } => ({
   ...(!isAdmin(caller) && { owner: caller.owner }),
 });
 
-function toCall({ _id, agent_id, key_id, arguments_json, container, created_at, ended_at }: CallDocument): Call {
+function toRecord({
+  _id,
+  agent_id,
+  key_id,
+  arguments_json,
+  container,
+  created_at,
+  ended_at,
+}: ConversationDocument): ConversationRecord {
   return {
     id: _id,
     call_id: _id,
@@ -48,15 +62,15 @@ function toCall({ _id, agent_id, key_id, arguments_json, container, created_at, 
   };
 }
 
-/** Calls, and the messages and steps of chats. */
-export class Calls {
-  readonly #calls: Collection<CallDocument>;
+/** Kept conversations, and the messages and steps of chats. */
+export class Conversations {
+  readonly #conversations: Collection<ConversationDocument>;
   readonly #entries: Collection<EntryDocument>;
   readonly #agents: AgentStore;
   readonly #bus: Bus;
 
   constructor(database: Db, agents: AgentStore, bus: Bus) {
-    this.#calls = database.collection("calls");
+    this.#conversations = database.collection("calls");
     this.#entries = database.collection("chat_entries");
     this.#agents = agents;
     this.#bus = bus;
@@ -68,23 +82,26 @@ export class Calls {
 
       ListConversations: async ({ agent, limit, offset: skip, caller }) => {
         const { _id: agent_id } = await this.#agents.get(caller.workspace, agent);
-        const calls = this.#calls.find({ ...visibleTo(caller), agent_id }, { sort: { created_at: -1 }, limit, skip });
-        return { conversations: await calls.map(toCall).toArray() };
+        const conversations = this.#conversations.find(
+          { ...visibleTo(caller), agent_id },
+          { sort: { created_at: -1 }, limit, skip },
+        );
+        return { conversations: await conversations.map(toRecord).toArray() };
       },
 
       GetConversation: async ({ caller, agent, id }) => {
-        const call = await this.#get(caller, agent, id);
-        return { ...toCall(call), entries: await this.#read({ call_id: call._id }) };
+        const conversation = await this.#get(caller, agent, id);
+        return { ...toRecord(conversation), entries: await this.#read({ call_id: conversation._id }) };
       },
 
       EndConversation: async ({ caller, agent, id }) => {
         const { _id } = await this.#get(caller, agent, id);
-        const ended = await this.#calls.findOneAndUpdate(
+        const ended = await this.#conversations.findOneAndUpdate(
           { _id, ended_at: { $exists: false } },
           { $currentDate: { ended_at: true } },
         );
         if (ended) this.#bus.publish(...eventOf(ended, "call_end"));
-        return toCall(await this.#get(caller, "", _id));
+        return toRecord(await this.#get(caller, "", _id));
       },
 
       AddEntries: async ({ caller, chat_id, conversation_id: call_id, entries }) => {
@@ -104,7 +121,7 @@ export class Calls {
         });
         await Promise.all([
           insertMissing(this.#entries, documents),
-          call_id && this.#calls.updateOne({ _id: call_id }, { $currentDate: { active_at: true } }),
+          call_id && this.#conversations.updateOne({ _id: call_id }, { $currentDate: { active_at: true } }),
         ]);
         return {};
       },
@@ -117,20 +134,20 @@ export class Calls {
     };
   }
 
-  /** A call is kept whole for as long as it is used. */
+  /** A conversation is kept whole for as long as it is used. */
   async removeIdleSince(since: Date): Promise<void> {
     await this.#entries.deleteMany({ call_id: "", turn_at: { $lt: since.getTime() } });
-    for await (const { _id } of this.#calls.find({ active_at: { $lt: since } })) {
+    for await (const { _id } of this.#conversations.find({ active_at: { $lt: since } })) {
       await this.#entries.deleteMany({ call_id: _id });
-      await this.#calls.deleteOne({ _id });
+      await this.#conversations.deleteOne({ _id });
     }
   }
 
   async #start(
     { workspace, owner, id: key_id }: Caller,
     agentId: string,
-    { arguments: given, container }: NewCall,
-  ): Promise<Call> {
+    { arguments: given, container }: NewConversation,
+  ): Promise<ConversationRecord> {
     const agent = toAgent(await this.#agents.get(workspace, agentId));
     const missing = missingVariables(agent.tool_refs, { ...agent.template_defaults, ...given });
     if (missing.length > 0) {
@@ -139,7 +156,7 @@ export class Calls {
       });
     }
     const now = new Date();
-    const call = {
+    const conversation = {
       _id: randomUUID(),
       workspace,
       owner,
@@ -150,19 +167,21 @@ export class Calls {
       created_at: now,
       active_at: now,
     };
-    await this.#calls.insertOne(call);
-    const [subject, event] = eventOf(call, "call_start");
-    // If this fails, the call's first chat runs the tools instead.
+    await this.#conversations.insertOne(conversation);
+    const [subject, event] = eventOf(conversation, "call_start");
+    // If this fails, the conversation's first chat runs the tools instead.
     await this.#bus.jetstream.publish(subject, JSON.stringify(event), withTrace()).catch(() => {});
-    return toCall(call);
+    return toRecord(conversation);
   }
 
-  async #get(caller: Caller, agent: string, _id: string): Promise<CallDocument> {
-    const call = await this.#calls.findOne({ ...visibleTo(caller), _id });
+  async #get(caller: Caller, agent: string, _id: string): Promise<ConversationDocument> {
+    const conversation = await this.#conversations.findOne({ ...visibleTo(caller), _id });
     // By its id, the agent need not exist any more.
     const isOfAgent =
-      !agent || agent === call?.agent_id || (await this.#agents.get(caller.workspace, agent))._id === call?.agent_id;
-    if (call && isOfAgent) return call;
+      !agent ||
+      agent === conversation?.agent_id ||
+      (await this.#agents.get(caller.workspace, agent))._id === conversation?.agent_id;
+    if (conversation && isOfAgent) return conversation;
     throw new ToolyardError("not_found", `No call${agent && " of this agent"} has the id "${_id}".`);
   }
 
@@ -173,8 +192,11 @@ export class Calls {
 }
 
 function eventOf(
-  { _id, workspace, agent_id, key_id }: CallDocument,
+  { _id, workspace, agent_id, key_id }: ConversationDocument,
   event: "call_start" | "call_end",
-): [string, CallEvent] {
-  return [subjects.callEvent(workspace, _id, event), { v: SCHEMA_VERSION, event, call_id: _id, agent_id, key_id }];
+): [string, ConversationEvent] {
+  return [
+    subjects.conversationEvent(workspace, _id, event),
+    { v: SCHEMA_VERSION, event, call_id: _id, agent_id, key_id },
+  ];
 }

@@ -87,11 +87,16 @@ test("a holder learns the order of a warm container's jobs without asking the qu
 test("large jobs of containers share the executor's memory budget", async () => {
   // A key's share of the budget is at most 32 MiB.
   const stdin = "x".repeat(11_500_000);
-  const containers = await Promise.all([create(), create(), create()]);
-  const results = await Promise.all(containers.map((container) => run({ ...shell(container, "sleep 1"), stdin })));
-  expect(results.map(({ status }) => status)).toEqual(["succeeded", "succeeded", "succeeded"]);
-  const times = (field) => results.map((result) => new Date(result[field]).getTime());
-  expect(Math.max(...times("started_at"))).toBeGreaterThanOrEqual(Math.min(...times("finished_at")));
+  const large = async (code) => ({ ...shell(await create(), code), stdin });
+  const blockers = [await send(await large("sleep 600")), await send(await large("sleep 600"))];
+  await until(() => isSleeping(fleet.executors[0]));
+  const third = await send(await large("true"));
+  expect((await run(shell(undefined, "sleep 0.5"))).status).toBe("succeeded");
+  const freedAt = Date.now();
+  await Promise.all(blockers.map(cancel));
+  const ended = await until(() => servers.results.find("default", third));
+  expect(ended.status).toBe("succeeded");
+  expect(ended.started_at).toBeGreaterThanOrEqual(freedAt);
 });
 
 test("a draining holder still takes the job that its other jobs wait for", async () => {

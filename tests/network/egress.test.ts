@@ -216,6 +216,9 @@ test("a connection that closes after its job has ended costs a container no repl
   sockets[0].resetAndDestroy();
   sockets[1].end("bye", () => sockets[1].destroy());
   await closed;
+  // This job runs nothing, so the news of the connections comes where only its files are expected.
+  const blocks = [{ language: "text", code: "saved", filename: "note", execute: false }];
+  expect(await run(user, "", { container, blocks })).toMatchObject({ status: "succeeded" });
   for (const step of [1, 2, 3]) {
     expect(await run(user, `print(kept + ${step})`, { container })).toMatchObject({
       output: `${1 + step}\n`,

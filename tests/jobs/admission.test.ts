@@ -120,7 +120,10 @@ test("a job for a tool of another pool is refused before it is queued", async ()
   expect((await keys.author.post("/v1/executions", toJob({ tool: "tied", pool: "default" }))).status).toBe(403);
 });
 
-test("only a key that may upload tools can have an upload read, also as a publisher", async () => {
+test("only a key that may upload tools can have an upload read or tried, also as a publisher", async () => {
   const inspect = { upload: { bundle: "0".repeat(64), filename: "a.py", pins: [] }, targets: [] };
   expect(await publish(keys.colleague, { inspect })).toContain('scope "configure"');
+  const entry = { module: "a", function: "a", is_aliased: false };
+  const trial = { upload: inspect.upload, name: "a", entry, variables: {} };
+  expect(await publish(keys.colleague, toJob({ tool: "a", trial }))).toContain('scope "configure"');
 });

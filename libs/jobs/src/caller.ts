@@ -16,7 +16,7 @@ export type Scope = (typeof SCOPES)[number];
 /** The workspace of the keys that settings hold. */
 export const DEFAULT_WORKSPACE = "default";
 
-export function requireScope(caller: Caller, anyOf: readonly Scope[]): void {
+export function requireScope(caller: Pick<Caller, "scopes">, anyOf: readonly Scope[]): void {
   if (anyOf.some((scope) => caller.scopes.includes(scope))) return;
   const needed = anyOf.map((scope) => `"${scope}"`).join(" or ");
   throw new ToolyardError("forbidden", `This needs a key with the scope ${needed}.`);

@@ -9,7 +9,7 @@ import {
   requireLimitsWithin,
   requireRunning,
 } from "@toolyard/jobs";
-import { type Caller, requireScope, type Scope } from "@toolyard/jobs/caller";
+import { type Caller, requireScope } from "@toolyard/jobs/caller";
 import { DRAFT_VERSION, generalToolQuery } from "../references.ts";
 import { type FoundTool, type Lookups, noLookups, type ToolReference } from "./lookups.ts";
 import { choosePool, isBarred, type Pools, type PoolWishes } from "./pool-choice.ts";
@@ -51,7 +51,7 @@ export async function admit(admission: Admission, application: Application): Pro
   const { pools, lookups } = admission;
   const { caller, job } = application;
   const { workspace, id: keyId, scopes } = caller;
-  if (scopes !== "checked") requireScope({ ...caller, scopes } as Caller, scopesFor(application));
+  if (scopes !== "checked") requireScopes({ scopes }, application);
   // This comes before the lookups, since it bounds their number.
   requireBlocksWithin(job, admission.maxBlocks);
 
@@ -89,10 +89,12 @@ export function requireToolRunsIn({ name, pool: ofTool }: Pick<FoundTool, "name"
   throw new ToolyardError("forbidden", `The tool "${name}" runs only in the pool "${ofTool}".`);
 }
 
-/** The caller needs one of these. A tool may ask for more, which the registry checks when the tool is looked up. */
-function scopesFor({ job, isWrittenForCaller }: Application): Scope[] {
-  if (hasBlocks(job)) return isWrittenForCaller ? ["execute", "chat"] : ["execute"];
-  return job.kind === "call" && !job.call.draft ? ["chat"] : ["configure"];
+/** A tool may ask for more, which the registry checks when the tool is looked up. */
+function requireScopes(caller: Pick<Caller, "scopes">, { job, isWrittenForCaller }: Application): void {
+  if (hasBlocks(job)) {
+    requireScope(caller, isWrittenForCaller ? ["execute", "chat"] : ["execute"]);
+    if (job.trial) requireScope(caller, ["configure"]);
+  } else requireScope(caller, job.kind === "call" && !job.call.draft ? ["chat"] : ["configure"]);
 }
 
 function toolsOf(job: Job): ToolReference[] {

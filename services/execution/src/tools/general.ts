@@ -40,7 +40,6 @@ export async function openGeneralTool(
     const { files, roots } = importable(source, tool.name, tool.entry as Entry);
     return { ...tool, roots, files: new Map([...files, ...bytecode.for(source, files)]) };
   }
-  await tools.requireScope(origin, "configure");
   const { upload, name, entry, variables } = trial;
   const code = importable(await tools.uploadedSource(origin, upload), name, entry);
   return { ...NO_SECRETS, ...code, variables, imports: [], environment_id: upload.environment_id ?? "" };

@@ -1,13 +1,6 @@
 import type { Bus, JobOrigin, ToolUse, Upload } from "@toolyard/jobs";
 import { parseRules, type Rule } from "@toolyard/network";
-import {
-  type Caller,
-  type RegistryClient,
-  type ResolvedTool,
-  requireScope,
-  type Scope,
-  type ToolQuery,
-} from "@toolyard/rpc";
+import type { Caller, RegistryClient, ResolvedTool, ToolQuery } from "@toolyard/rpc";
 import { importedNames } from "@toolyard/sandbox";
 import { MiB } from "@toolyard/settings";
 import { readSource, type Source, type SourceLimits } from "@toolyard/sources";
@@ -100,10 +93,6 @@ export class Tools implements Disposable {
 
   findCaller({ workspace, keyId }: JobOrigin): Promise<Caller> {
     return this.#callers.get({ workspace, key_id: keyId });
-  }
-
-  async requireScope(origin: JobOrigin, scope: Scope): Promise<void> {
-    requireScope(await this.findCaller(origin), [scope]);
   }
 
   async openTyped(origin: JobOrigin, query: Query): Promise<OpenTool & TypedCode> {

@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { promisify } from "node:util";
+import { Client, credentials, Metadata } from "@grpc/grpc-js";
 import { type Job, JobClient, newJob, subjects } from "@toolyard/jobs";
 import { createLogger } from "@toolyard/logging";
 import { objectKeys } from "@toolyard/store";
@@ -165,3 +167,12 @@ test("a job that needs a newer executor waits for one, and costs the older one n
   expect(second).toMatchObject({ status: "succeeded", attempt: 1 });
   expect(last.transcript.output).toBe("first\nsecond\n");
 }, 180_000);
+
+test("the registry refuses a service of 0.1.0, whose requests it would misread", async () => {
+  const { TOOLYARD_REGISTRY_ADDRESS: address, TOOLYARD_GATEWAY_TOKEN: token } = sharedStack().settings;
+  const client = resources.adopt(new Client(address, credentials.createInsecure()), (it) => it.close());
+  const metadata = Metadata.fromHttp2Headers({ authorization: `Bearer ${token}` });
+  const path = "/toolyard.registry.v1.KeyService/Authenticate";
+  const answer = promisify(client.makeUnaryRequest.bind(client))(path, Buffer.from, Buffer.from, "", metadata);
+  await expect(answer).rejects.toThrow(/UNAVAILABLE.*0\.1\.0 must be upgraded/);
+});

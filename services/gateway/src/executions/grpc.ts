@@ -29,7 +29,7 @@ import { namingFullDisk } from "../full-disk.ts";
 import type { Gateway } from "../gateway.ts";
 import { drained } from "../http/drained.ts";
 import { admitJson, parseInput } from "../http/validation.ts";
-import { type AdmittedCall, admitCalls } from "../memory/grpc-accounts.ts";
+import { type AdmittedRpc, admitRpcs } from "../memory/grpc-accounts.ts";
 import type { Account } from "../memory/request-memory.ts";
 import { Readiness } from "../status/readiness.ts";
 import { Executions, type Following } from "./executions.ts";
@@ -39,16 +39,16 @@ import { labelRequest, listQuery, MAX_WAIT_SECONDS } from "./queries.ts";
 
 const SERVICE = "toolyard.jobs.v1.JobService";
 const HEALTH_INTERVAL_MS = 500;
-/** This check costs calls to the registry, MongoDB and NATS. */
+/** This check costs requests to the registry, MongoDB and NATS. */
 const READINESS_INTERVAL_MS = 5000;
 /** Several times what a job's files and cases can come to. */
 const MAX_FIELDS_BESIDE_BLOCKS = 10_000;
 
-type Call = ServerUnaryCall<AdmittedCall, unknown>;
-type Stream = ServerWritableStream<AdmittedCall, object>;
+type Rpc = ServerUnaryCall<AdmittedRpc, unknown>;
+type Stream = ServerWritableStream<AdmittedRpc, object>;
 type ById = { id: string; wait_seconds: number; full: boolean };
 
-/** Serves jobs over gRPC. Stopping fails health first, then lets calls finish up to the drain's deadline. */
+/** Serves jobs over gRPC. Stopping fails health first, then lets RPCs finish up to the drain's deadline. */
 export async function serveGrpc(
   gateway: Gateway,
   address: string,
@@ -58,7 +58,7 @@ export async function serveGrpc(
   const server = new Server({
     ...channelOptions,
     "grpc.max_receive_message_length": settings.TOOLYARD_MAX_REQUEST_BYTES,
-    interceptors: [admitCalls(gateway, { service: SERVICE, authenticate, explain })],
+    interceptors: [admitRpcs(gateway, { service: SERVICE, authenticate, explain })],
   });
   const protos = loadPublicProtos(HEALTH_PROTO);
   const methods = protos[SERVICE] as ServiceDefinition;
@@ -73,15 +73,15 @@ export async function serveGrpc(
     return caller;
   }
 
-  function open<Request>(call: Call): [Executions, Request] {
-    const { caller, account, message } = call.request;
-    const method = methods[basename(call.getPath())] as MethodDefinition<Request, unknown>;
+  function open<Request>(rpc: Rpc): [Executions, Request] {
+    const { caller, account, message } = rpc.request;
+    const method = methods[basename(rpc.getPath())] as MethodDefinition<Request, unknown>;
     const request = decodeWithin(message, settings.TOOLYARD_MAX_BLOCKS + MAX_FIELDS_BESIDE_BLOCKS, method);
     return [new Executions(gateway, caller, account), request];
   }
 
   /** Protobuf has no absent list or message, and no JSON object. */
-  async function readJob(message: GrpcJob, { account }: AdmittedCall): Promise<ExecutionRequest> {
+  async function readJob(message: GrpcJob, { account }: AdmittedRpc): Promise<ExecutionRequest> {
     const { idempotency_key, wait_seconds, full, blocks, call, limits, cases, ...fields } = message;
     return parseInput(executionRequestSchema, {
       ...fields,
@@ -106,22 +106,22 @@ export async function serveGrpc(
 
   function explain(thrown: unknown): ReturnType<typeof toStatus> {
     const error = namingFullDisk(ToolyardError.from(thrown), settings);
-    if (error.cause) log.error({ err: error.cause }, "a gRPC call failed");
+    if (error.cause) log.error({ err: error.cause }, "an RPC failed");
     return toStatus(error);
   }
 
   /** The signal is aborted when the client leaves, or its key is revoked or expires. */
-  function whileWanted(call: Call | Stream): Disposable & { signal: AbortSignal } {
+  function whileWanted(rpc: Rpc | Stream): Disposable & { signal: AbortSignal } {
     const keyEnded = new AbortController();
-    const watch = gateway.keys.watch(call.request.caller, (reason) => keyEnded.abort(reason));
-    return { ...watch, signal: AbortSignal.any([untilCancelled(call), keyEnded.signal]) };
+    const watch = gateway.keys.watch(rpc.request.caller, (reason) => keyEnded.abort(reason));
+    return { ...watch, signal: AbortSignal.any([untilCancelled(rpc), keyEnded.signal]) };
   }
 
   function unary<Request>(
-    act: (executions: Executions, request: Request, call: Call) => Promise<object>,
-  ): handleUnaryCall<AdmittedCall, object> {
-    return (call, respond) => {
-      traceAnswer(call, async () => act(...open<Request>(call), call)).then(
+    act: (executions: Executions, request: Request, rpc: Rpc) => Promise<object>,
+  ): handleUnaryCall<AdmittedRpc, object> {
+    return (rpc, respond) => {
+      traceAnswer(rpc, async () => act(...open<Request>(rpc), rpc)).then(
         (answer) => respond(null, answer),
         (error: unknown) => respond(explain(error)),
       );
@@ -129,32 +129,32 @@ export async function serveGrpc(
   }
 
   function streaming<Request>(
-    act: (executions: Executions, request: Request, call: Stream) => Promise<void>,
-  ): (call: Stream) => void {
-    return (call) => {
-      traceAnswer(call, async () => act(...open<Request>(call), call)).then(
-        () => call.end(),
-        (error: unknown) => call.emit("error", explain(error)),
+    act: (executions: Executions, request: Request, rpc: Stream) => Promise<void>,
+  ): (rpc: Stream) => void {
+    return (rpc) => {
+      traceAnswer(rpc, async () => act(...open<Request>(rpc), rpc)).then(
+        () => rpc.end(),
+        (error: unknown) => rpc.emit("error", explain(error)),
       );
     };
   }
 
   /** Get's answer can be asked for again, so only that one is ever refused for its size. */
-  function answer(call: Call, execution: Execution, full: boolean): object {
+  function answer(rpc: Rpc, execution: Execution, full: boolean): object {
     const bytes = (execution.output?.length ?? 0) + (full ? (execution.job_json?.length ?? 0) : 0);
-    call.request.account.countAnswer(bytes, call.getPath().endsWith("/Get"));
+    rpc.request.account.countAnswer(bytes, rpc.getPath().endsWith("/Get"));
     return toMessage(execution, full);
   }
 
   /** Writes the events of the job that `follow` sends or finds, to its end. */
   async function sendEvents(
-    call: Stream,
+    rpc: Stream,
     full: boolean,
     follow: (following: Following) => Promise<Execution>,
     onQueued?: (id: string) => void,
   ): Promise<void> {
     let id = "";
-    using wanted = whileWanted(call);
+    using wanted = whileWanted(rpc);
     const execution = await follow({
       waitSeconds: Number.POSITIVE_INFINITY,
       signal: wanted.signal,
@@ -162,23 +162,23 @@ export async function serveGrpc(
         id = jobId;
         onQueued?.(id);
       },
-      onStarted: () => call.write({ id, type: "started" }),
+      onStarted: () => rpc.write({ id, type: "started" }),
       onOutput: (text) => {
-        call.write({ id, type: "output", text });
-        return drained(call);
+        rpc.write({ id, type: "output", text });
+        return drained(rpc);
       },
     });
-    call.write({ id, type: "completed", execution: toMessage({ ...execution, output: null }, full) });
+    rpc.write({ id, type: "completed", execution: toMessage({ ...execution, output: null }, full) });
   }
 
-  async function run(executions: Executions, job: GrpcJob, call: Stream): Promise<void> {
+  async function run(executions: Executions, job: GrpcJob, rpc: Stream): Promise<void> {
     let queuedId: string | undefined;
     const submit = async (following: Following): Promise<Execution> =>
-      executions.submit(await readJob(job, call.request), job.idempotency_key, following);
+      executions.submit(await readJob(job, rpc.request), job.idempotency_key, following);
     try {
-      await sendEvents(call, job.full, submit, (id) => {
+      await sendEvents(rpc, job.full, submit, (id) => {
         queuedId = id;
-        call.write({ id, type: "queued" });
+        rpc.write({ id, type: "queued" });
       });
     } catch (error) {
       // A caller with an id of its own can come back for the job.
@@ -188,18 +188,18 @@ export async function serveGrpc(
   }
 
   server.addService(undecoded(methods), {
-    Submit: unary<GrpcJob>(async (executions, job, call) => {
-      using wanted = whileWanted(call);
+    Submit: unary<GrpcJob>(async (executions, job, rpc) => {
+      using wanted = whileWanted(rpc);
       const following = { waitSeconds: Math.min(job.wait_seconds, MAX_WAIT_SECONDS), signal: wanted.signal };
-      const execution = await executions.submit(await readJob(job, call.request), job.idempotency_key, following);
-      return answer(call, execution, job.full);
+      const execution = await executions.submit(await readJob(job, rpc.request), job.idempotency_key, following);
+      return answer(rpc, execution, job.full);
     }),
-    Get: unary<ById>(async (executions, { id, wait_seconds, full }, call) => {
-      using wanted = whileWanted(call);
+    Get: unary<ById>(async (executions, { id, wait_seconds, full }, rpc) => {
+      using wanted = whileWanted(rpc);
       const following = { waitSeconds: Math.min(wait_seconds, MAX_WAIT_SECONDS), signal: wanted.signal };
-      return answer(call, await executions.get(id, following), full);
+      return answer(rpc, await executions.get(id, following), full);
     }),
-    Cancel: unary<ById>(async (executions, { id, full }, call) => answer(call, await executions.cancel(id), full)),
+    Cancel: unary<ById>(async (executions, { id, full }, rpc) => answer(rpc, await executions.cancel(id), full)),
     CancelByLabel: unary(async (executions, request) => ({
       ids: await executions.cancelByLabel(parseInput(labelRequest, request).label),
     })),
@@ -208,8 +208,8 @@ export async function serveGrpc(
       return { data: data.map((execution) => toMessage(execution, false)), has_more };
     }),
     Run: streaming(run),
-    Follow: streaming<ById>((executions, { id, full }, call) =>
-      sendEvents(call, full, (following) => executions.get(id, following)),
+    Follow: streaming<ById>((executions, { id, full }, rpc) =>
+      sendEvents(rpc, full, (following) => executions.get(id, following)),
     ),
   });
   new ReflectionService(protos).addToServer(server);

@@ -22,7 +22,7 @@ interface RpcInternals {
 }
 
 /** What a method's handler is given in place of a decoded message. */
-export interface AdmittedCall {
+export interface AdmittedRpc {
   caller: Caller;
   account: Account;
   message: Buffer;
@@ -35,7 +35,7 @@ interface Admission {
   explain(thrown: unknown): StatusObject;
 }
 
-export function admitCalls(
+export function admitRpcs(
   { memory, settings }: { memory: RequestMemory; settings: GatewaySettings },
   admission: Admission,
 ): ServerInterceptor {
@@ -44,7 +44,7 @@ export function admitCalls(
     const ended = new AbortController();
     const resources = new DisposableStack();
     const refuse = (thrown: unknown): void => rpc.sendStatus(admission.explain(thrown));
-    let admitted: Omit<AdmittedCall, "message">;
+    let admitted: Omit<AdmittedRpc, "message">;
     let arriving: Disposable | undefined;
     let transferTimer: NodeJS.Timeout | undefined;
     resources.defer(() => clearInterval(transferTimer));
@@ -64,7 +64,7 @@ export function admitCalls(
       cutOffIfStalled();
     }
 
-    async function receive(message: Buffer): Promise<AdmittedCall> {
+    async function receive(message: Buffer): Promise<AdmittedRpc> {
       await admitted.account.reserve("bodies", message.length);
       return { ...admitted, message };
     }

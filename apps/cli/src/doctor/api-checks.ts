@@ -4,7 +4,7 @@ import { apiAt, connect, serverUrl } from "../client/connect.ts";
 import type { CommonOptions } from "../commands/client-command.ts";
 import { check, type Finding, skipped } from "./check.ts";
 
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 const JOB_WAIT_SECONDS = 20;
 const JOB_CURE = "Mend any server that failed above, and see the log of `toolyard up` or of the executor.";
 
@@ -14,18 +14,18 @@ export async function checkApi(options: CommonOptions): Promise<Finding[]> {
 
   let canExecute = false;
   const key = await check("Key", async () => {
-    const api = await connect(options, AbortSignal.timeout(PATIENCE_MS));
+    const api = await connect(options, AbortSignal.timeout(TIMEOUT_MS));
     const { name, workspace, scopes } = await dataOf(api.GET("/v1/session"));
     canExecute = scopes.includes("execute");
     return `"${name}" of the workspace ${workspace}, with ${scopes.join(", ")}`;
   });
   if (!canExecute) return [gateway, key, skipped("Job", 'needs a key with the scope "execute"')];
-  const api = await connect(options, AbortSignal.timeout(JOB_WAIT_SECONDS * 1000 + PATIENCE_MS));
+  const api = await connect(options, AbortSignal.timeout(JOB_WAIT_SECONDS * 1000 + TIMEOUT_MS));
   return [gateway, key, await check("Job", () => tryJob(api), JOB_CURE)];
 }
 
 async function askHealth(url: URL): Promise<string> {
-  await apiAt(url, undefined, AbortSignal.timeout(PATIENCE_MS))
+  await apiAt(url, undefined, AbortSignal.timeout(TIMEOUT_MS))
     .GET("/health")
     .catch((cause: unknown) => {
       if (!(cause instanceof ToolyardApiError)) throw cause;

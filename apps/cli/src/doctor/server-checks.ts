@@ -8,7 +8,7 @@ import type { Environment } from "@toolyard/settings";
 import { CONNECTIONS_FILE, dataFolderPath } from "../data-folder.ts";
 import { check, type Finding, skipped } from "./check.ts";
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 const USUAL_PORTS: Record<string, number> = { "http:": 80, "https:": 443 };
 const NATS_PORT = 4222;
 
@@ -42,7 +42,7 @@ async function reach(addresses: string): Promise<string> {
     const url = new URL(address.includes("://") ? address : `tcp://${address}`);
     const port = Number(url.port) || (USUAL_PORTS[url.protocol] ?? NATS_PORT);
     const socket = connect(port, url.hostname.replace(/^\[|\]$/g, ""));
-    socket.setTimeout(PATIENCE_MS, () => socket.destroy(new Error(`${url.host} does not answer`)));
+    socket.setTimeout(TIMEOUT_MS, () => socket.destroy(new Error(`${url.host} does not answer`)));
     await once(socket, "connect");
     socket.destroy();
     return url.host;
@@ -52,7 +52,7 @@ async function reach(addresses: string): Promise<string> {
 
 async function logInToMongo(url: string): Promise<string> {
   const { MongoClient } = await import("mongodb");
-  await using client = new MongoClient(url, { serverSelectionTimeoutMS: PATIENCE_MS, socketTimeoutMS: PATIENCE_MS });
+  await using client = new MongoClient(url, { serverSelectionTimeoutMS: TIMEOUT_MS, socketTimeoutMS: TIMEOUT_MS });
   await client.db().command({ ping: 1 });
   return `answers at ${client.options.hosts.join(", ")}`;
 }

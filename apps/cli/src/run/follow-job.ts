@@ -5,31 +5,31 @@ import { onInterrupt, quit } from "./interrupt.ts";
 type JobEvent = { type: "started" } | { type: "output"; text: string } | { type: "completed"; execution: Execution };
 
 const QUEUE_NOTE_MS = 2000;
-const CANCEL_PATIENCE_MS = 30_000;
+const CANCEL_TIMEOUT_MS = 30_000;
 
 /** Runs a job to its end, and passes its output on as it comes. Ctrl-C or a closed stdout cancels it. */
 export async function followJob(api: Api, job: JobRequest, onOutput: (text: string) => void): Promise<Execution> {
   const id = `exec-${crypto.randomUUID()}`;
   const params = { path: { id } };
   const submitted = dataOf(api.POST("/v1/executions", { body: { ...job, id } }));
-  let patience: NodeJS.Timeout | undefined;
+  let deadline: NodeJS.Timeout | undefined;
   const giveUp = (): void => quit(`${id} may still be running. Try \`toolyard executions cancel ${id}\`.`);
   const cancel = (why: string): void => {
-    if (patience) return;
+    if (deadline) return;
     note(`Cancelling ${id}${why}...`);
-    patience = setTimeout(giveUp, CANCEL_PATIENCE_MS);
+    deadline = setTimeout(giveUp, CANCEL_TIMEOUT_MS);
     // A job that is still on its way cannot be cancelled yet.
     submitted
       .then(() => api.POST("/v1/executions/{id}/cancel", { params }))
       .catch((error: Error) => note(`toolyard: ${error.message}`));
   };
-  using _following = onInterrupt(() => (patience ? giveUp() : cancel("")));
+  using _following = onInterrupt(() => (deadline ? giveUp() : cancel("")));
   const onClosedOutput = (): void => cancel(", since nothing reads its output");
   process.stdout.on("error", onClosedOutput);
   using ended = new DisposableStack();
   ended.defer(() => {
     process.stdout.off("error", onClosedOutput);
-    clearTimeout(patience);
+    clearTimeout(deadline);
   });
 
   const { pool } = await submitted;

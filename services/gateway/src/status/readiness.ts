@@ -3,7 +3,7 @@ import { ToolyardError } from "@toolyard/errors";
 import { DISK_IS_FULL, isDiskFull } from "../full-disk.ts";
 import type { Gateway } from "../gateway.ts";
 
-const PING_PATIENCE_MS = 2000;
+const PING_TIMEOUT_MS = 2000;
 const SILENCE = "The registry, its database or the job queue does not answer.";
 
 /** Whether a job can run, for the health checks of HTTP and gRPC. */
@@ -31,6 +31,6 @@ export class Readiness {
       .finally(() => {
         this.#ping = undefined;
       });
-    return Promise.race([this.#ping, setTimeout(PING_PATIENCE_MS, SILENCE, { ref: false })]);
+    return Promise.race([this.#ping, setTimeout(PING_TIMEOUT_MS, SILENCE, { ref: false })]);
   }
 }

@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { ToolyardError } from "@toolyard/errors";
 import type { Logger } from "@toolyard/logging";
+import { returnUnusedMemory } from "./garbage.ts";
 
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -33,6 +34,7 @@ export async function runUntilStopped(start: (resources: AsyncDisposableStack) =
 
   const stopped = stopSignal();
   const resources = new AsyncDisposableStack();
+  resources.use(returnUnusedMemory());
   const running = start(resources).then(() => {
     hasStarted = true;
     return stopped;

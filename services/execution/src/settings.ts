@@ -20,10 +20,14 @@ export const sandboxSettings = {
   TOOLYARD_JOB_MEMORY_BYTES: countSetting(2 * GiB, "A job's memory, its files included"),
   TOOLYARD_JOB_PROCESSES: countSetting(256, "A job's processes and threads"),
   TOOLYARD_JOB_FOLDER_BYTES: countSetting(GiB, "The size of a job's working folder, and separately of its /tmp"),
-  TOOLYARD_TEMPLATE_MEMORY_BYTES: countSetting(
-    2 * GiB,
-    "The memory of all templates and spares; the least used make way",
-  ),
+  TOOLYARD_TEMPLATE_MEMORY_BYTES: z.coerce
+    .number()
+    .int()
+    .positive()
+    .optional()
+    .describe(
+      "The memory of all templates and spares; the least used make way. By default 2 GiB, or less on a machine with under 7 GiB",
+    ),
   TOOLYARD_ENVIRONMENT_CACHE_BYTES: countSetting(20 * GiB, "Disk for tools' packages; the least used make way"),
   TOOLYARD_SANDBOX_UID: countSetting(60900, "The user and group that sandboxes run as when the executor is root"),
   TOOLYARD_USE_CGROUPS: z

@@ -1,7 +1,7 @@
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { LOOPBACK } from "./ports.ts";
-import { goMemoryLimit, type Places, type Recipe } from "./recipe.ts";
+import type { Places, Recipe } from "./recipe.ts";
 
 const PROBE_TIMEOUT_MS = 5000;
 
@@ -18,7 +18,6 @@ export async function minioRecipe(port: number, { folder, runtime }: Places): Pr
       // The folder may be a link to another disk, which MinIO would refuse.
       args: ["server", "--quiet", `--address=${LOOPBACK}:${port}`, await realpath(await folder.subfolder("minio"))],
       env: {
-        ...goMemoryLimit(),
         // It makes a folder for certificates in its home.
         HOME: folder.path,
         MINIO_ROOT_USER: accessKey,

@@ -1,9 +1,9 @@
 import { ACCOUNT, BUS_USERS, Bus, busSettings, checkStreams, OPERATOR_USER, servicesAccount } from "@toolyard/jobs";
 import { createLogger } from "@toolyard/logging";
-import { GiB, parseSettings } from "@toolyard/settings";
+import { GiB, machineMemoryBytes, parseSettings } from "@toolyard/settings";
 import { NATS_CONFIG_FILE, NATS_PID_FILE, PUBLISHERS_FILE, variableName } from "../nats-accounts.ts";
 import { LOOPBACK } from "./ports.ts";
-import { goMemoryLimit, type Places, type Recipe } from "./recipe.ts";
+import type { Places, Recipe } from "./recipe.ts";
 
 export async function natsRecipe(port: number, { folder, natsServer }: Places): Promise<Recipe> {
   const password = await folder.password("NATS");
@@ -37,7 +37,8 @@ export async function natsRecipe(port: number, { folder, natsServer }: Places): 
     settingsFor: (service) => ({ TOOLYARD_NATS_USER: service, TOOLYARD_NATS_PASSWORD: passwords.get(service) ?? "" }),
     command: async () => ({
       program: natsServer,
-      env: goMemoryLimit(),
+      // Go knows nothing of a container's cap, and lets a heap grow to twice what is in use. Near this it collects sooner.
+      env: { GOMEMLIMIT: String(Math.floor(machineMemoryBytes() / 12)) },
       args: [`--config=${await folder.write(NATS_CONFIG_FILE, JSON.stringify(await config(), null, 2))}`],
     }),
   };

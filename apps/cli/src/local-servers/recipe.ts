@@ -1,4 +1,3 @@
-import { machineMemoryBytes } from "@toolyard/settings";
 import type { DataFolder } from "../data-folder.ts";
 
 export interface Places {
@@ -32,8 +31,3 @@ export interface Recipe {
 }
 
 export const USER = "toolyard";
-
-/** A Go program knows nothing of a container's cap, and lets its heap grow to twice what it uses. Near this it collects sooner. */
-export function goMemoryLimit(): { GOMEMLIMIT: string } {
-  return { GOMEMLIMIT: String(Math.floor(machineMemoryBytes() / 12)) };
-}

@@ -1,5 +1,6 @@
 import type { Logger } from "@toolyard/logging";
 import { type Host, Sandboxes } from "@toolyard/sandbox";
+import { GiB, machineMemoryBytes } from "@toolyard/settings";
 import type { Store } from "@toolyard/store";
 import { metrics } from "@toolyard/telemetry";
 import type { SandboxSettings } from "../settings.ts";
@@ -12,6 +13,11 @@ export function hostOf(settings: SandboxSettings): Host {
     uid: settings.TOOLYARD_SANDBOX_UID,
     folderBytes: settings.TOOLYARD_JOB_FOLDER_BYTES,
   };
+}
+
+/** A third of what the services and their servers leave. Jobs need the rest. */
+function defaultTemplateMemoryBytes(): number {
+  return Math.min(2 * GiB, (machineMemoryBytes() - GiB) / 3);
 }
 
 /** Sandboxes that have the default packages, and can have a tool's. */
@@ -29,7 +35,7 @@ export async function startSandboxes(
     certificates: settings.SSL_CERT_FILE,
     memoryBytes: settings.TOOLYARD_JOB_MEMORY_BYTES,
     processes: settings.TOOLYARD_JOB_PROCESSES,
-    templateMemoryBytes: settings.TOOLYARD_TEMPLATE_MEMORY_BYTES,
+    templateMemoryBytes: settings.TOOLYARD_TEMPLATE_MEMORY_BYTES ?? defaultTemplateMemoryBytes(),
     useCgroups: settings.TOOLYARD_USE_CGROUPS,
     log,
     onOpen: (hadSpare) => metrics?.countSpare(hadSpare),

@@ -5,7 +5,6 @@ import { metrics, tracing } from "@toolyard/telemetry";
 import type { Containers } from "../containers/containers.ts";
 import { ProducedFiles } from "../files/produced-files.ts";
 import { CANCELLED, type StopReason, stopReason } from "../jobs/attempt.ts";
-import { admit } from "./admission.ts";
 import type { Cancellations } from "./cancellations.ts";
 import type { Capacity } from "./capacity.ts";
 import { claimJob } from "./claims.ts";
@@ -15,6 +14,7 @@ import type { LargeJobs } from "./large-jobs.ts";
 import { keepLease } from "./lease.ts";
 import type { Quarantine } from "./quarantine.ts";
 import type { QueuedJob } from "./queued-job.ts";
+import { readJob } from "./read-job.ts";
 import { errorResultOf, offerResult, resultOf } from "./result.ts";
 import { decideRetry, RETRY_AT_ONCE, type Retry, retryLater } from "./retry.ts";
 import { type AttemptDependencies, type AttemptEnd, runAttempt } from "./run-attempt.ts";
@@ -108,7 +108,7 @@ export class Delivery {
     if (stopReason(stop.signal) === "handed_back") return { kind: "handed_back" };
     // The job's cancellation has overtaken it, so it never starts.
     if (stop.signal.aborted) return { kind: "finished", result: resultOf(queued, undefined, CANCELLED) };
-    this.#job = await admit(this.#dependencies, queued.origin, queued.envelope);
+    this.#job = await readJob(this.#dependencies, queued.origin, queued.envelope);
     if (wait?.kind === "refused") return { kind: "error", error: wait.error };
     const turn = wait?.kind === "granted" ? wait.turn : undefined;
     return runAttempt(this.#dependencies, queued, this.#job, { turn, stop, resources, produced: this.#produced });

@@ -1,6 +1,6 @@
 /** The one place that decides whether a job that did not run to its end is tried again. */
 import { httpStatusByCode, ToolyardError } from "@toolyard/errors";
-import { MalformedJob } from "./admission.ts";
+import { MalformedJob } from "./read-job.ts";
 
 /** With this, five attempts outlast a restart of the store or the registry. */
 const LONGEST_DELAY_MS = 60_000;

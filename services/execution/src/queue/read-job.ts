@@ -11,7 +11,7 @@ import {
 } from "@toolyard/jobs";
 import { safeParseBounded } from "@toolyard/jobs/json-bounds";
 import { objectKeys } from "@toolyard/store";
-import { type Admission, admit as admitJob, requirePoolTakes } from "@toolyard/tools";
+import { type Admission, admit, requirePoolTakes } from "@toolyard/tools";
 import { z } from "zod";
 import type { Dependencies } from "../jobs/attempt.ts";
 
@@ -23,12 +23,12 @@ export class MalformedJob extends ToolyardError {
 }
 
 /** Reads a job. A publisher's is admitted here; a service has admitted its own, so those need no lookups. */
-export async function admit(
-  context: Dependencies,
+export async function readJob(
+  dependencies: Dependencies,
   origin: JobOrigin & { isChecked: boolean },
   envelope: Envelope,
 ): Promise<Job> {
-  const { store, settings, tools } = context;
+  const { store, settings, tools } = dependencies;
   const { workspace, pool } = origin;
   if (envelope.excess) throw new MalformedJob(envelope.excess);
   const stored =
@@ -41,11 +41,11 @@ export async function admit(
   if (issues) throw new MalformedJob(z.prettifyError({ issues }));
   const job = toJob(message);
 
-  const admission = admissionOf(context);
+  const admission = admissionOf(dependencies);
   if (origin.isChecked) {
     requireBlocksWithin(job, admission.maxBlocks);
     requirePoolTakes(admission.pools, origin, job);
-  } else await admitJob(admission, { caller: await tools.findCaller(origin), job, pool });
+  } else await admit(admission, { caller: await tools.findCaller(origin), job, pool });
   job.total_timeout_seconds = Math.min(job.total_timeout_seconds, settings.TOOLYARD_JOB_SECONDS);
   return job;
 }

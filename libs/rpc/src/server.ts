@@ -137,7 +137,7 @@ export class RpcServer implements AsyncDisposable {
     if (this.#peers.some(({ digest, methods }) => timingSafeEqual(given, digest) && methods.test(method))) return;
     throw new ToolyardError(
       "unavailable",
-      `The service token (TOOLYARD_<SERVICE>_TOKEN) is wrong, or may not use ${method}.`,
+      `The service token (TOOLYARD_<SERVICE>_TOKEN) is wrong, or may not call ${method}.`,
     );
   }
 
